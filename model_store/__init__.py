@@ -1,0 +1,1 @@
+"""Learners (matrix in, prediction out) and their versioned storage."""

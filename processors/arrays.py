@@ -1,0 +1,36 @@
+"""Array types, and the few NaN-aware operations that numpy lacks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+def missing(*shape: int) -> Floats:
+    return np.full(shape, np.nan, np.float32)
+
+
+def fill(values: Floats, fallback: Floats | float) -> Floats:
+    return np.where(np.isnan(values), fallback, values)
+
+
+def ratio(numerator: Floats, denominator: Floats | Ints) -> Floats:
+    """The quotient, missing where the denominator is zero."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(denominator != 0, numerator / denominator, np.nan).astype(numerator.dtype, copy=False)
+
+
+def mean_of_known(values: Floats, axis: int = -1) -> Floats:
+    """Like `nanmean`, but silent where nothing is known."""
+    known = ~np.isnan(values)
+    return ratio(np.where(known, values, 0).sum(axis), known.sum(axis))
+
+
+def last_known(values: Floats) -> Floats:
+    """The last value along the last axis that is not missing."""
+    back = np.argmax(~np.isnan(values[..., ::-1]), axis=-1)
+    return np.take_along_axis(values, values.shape[-1] - 1 - back[..., None], axis=-1)[..., 0]

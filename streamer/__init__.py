@@ -1,0 +1,1 @@
+"""All that touches the outside: commands, settings, the worker, Kafka, Redis, files, feeds and HTTP."""
