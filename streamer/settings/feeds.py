@@ -1,0 +1,7 @@
+"""The outside services that the daemon polls."""
+
+from streamer.settings.section import Section
+
+
+class FeedSettings(Section):
+    pass
