@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from processors.arrays import Floats, Mask
-from processors.variables import parse
+from processors.variables import Conversion, parse, to_canonical
 
 LOOKBACK_H = 24
 SENTINELS = (-9999.0, -999.9, -999.0, -99.9, -99.0, 99999.0, 999999.0)
@@ -68,7 +68,27 @@ def impossible(name: str, values: Floats) -> dict[str, Mask]:
     sentinel = np.isin(values, np.array((*SENTINELS, *rule.sentinels), values.dtype))
     if rule is _ANY_FINITE:
         sentinel &= values < 0  # an unknown quantity, such as a pressure in Pa, may really be 99999
-    return {"sentinel": sentinel, "out_of_range": ((values < rule.low) | (values > rule.high)) & ~sentinel}
+    return {"sentinel": sentinel, "out_of_range": _out_of_range(rule, values) & ~sentinel}
+
+
+def checked(name: str, values: Floats) -> tuple[str, Floats, dict[str, Mask]]:
+    """A variable in any known unit: its canonical name, its possible values, and `impossible`'s verdict."""
+    conversion = to_canonical(name) or Conversion(name)
+    given = values
+    if conversion.name != name:
+        with np.errstate(over="ignore"):
+            values = np.round(given.astype(float) * conversion.scale + conversion.offset, 9)
+        # A sentinel is written in the file's unit, but 99999 Pa is a real pressure
+        sentinel = impossible(conversion.name, given)["sentinel"] & ((given < 0) | (not name.endswith("_pa")))
+        faults = {"sentinel": sentinel, "out_of_range": _out_of_range(_rule(name), values) & ~sentinel}
+    else:
+        faults = impossible(name, values)
+    dropped = faults["sentinel"] | faults["out_of_range"]
+    return conversion.name, np.where(dropped, np.nan, values) if dropped.any() else values, faults
+
+
+def _out_of_range(rule: Rule, values: Floats) -> Mask:
+    return (values < rule.low) | (values > rule.high)
 
 
 def suspect(name: str, series: Floats) -> dict[str, Mask]:

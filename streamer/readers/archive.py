@@ -1,0 +1,96 @@
+"""An archive: a station list, and for each kind of record one file, a folder of parts, or both."""
+
+import csv
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from model_store.errors import HazecastError
+from processors.stations import Network, Station
+from processors.variables import Kind
+from streamer.readers.canonical import interpret
+from streamer.readers.records import Archive, Reading, merged
+from streamer.readers.stations import read_stations
+from streamer.readers.tables import FORMAT_KEY, FORMAT_VERSION, read_sheets
+from streamer.settings.reading import DEFAULTS, ReadingSettings
+
+STEMS: dict[Kind, str] = {
+    "observation": "observations",
+    "pollutant": "pollutants",
+    "nwp": "nwp",
+    "aod": "aod",
+}
+_ENDINGS = ("csv", "tsv", "txt", "jsonl", "ndjson", "parquet", "xlsx")
+
+
+def read_archive(folder: Path, settings: ReadingSettings = DEFAULTS) -> Archive:
+    """Every record of the listed stations. A bad row is refused; a file that cannot be read is an error."""
+    lists = _files(folder, "stations")
+    if not lists:
+        raise HazecastError(f"{folder} is not an archive: it has no stations.csv")
+    network = Network(read_stations(lists[0], settings))
+    paths = [path for stem in STEMS.values() for path in _files(folder, stem)]
+    sheets = (sheet for path in paths for sheet in read_sheets(path, settings))
+    return Archive(
+        network, merged(interpret(sheet, network.index.keys(), only_listed=True) for sheet in sheets)
+    )
+
+
+def _files(folder: Path, stem: str) -> list[Path]:
+    names = {f"{stem}.{ending}" for ending in _ENDINGS}
+    files = []
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and path.name.lower() == stem:
+            parts = (part for part in sorted(path.iterdir()) if not part.name.startswith((".", "~$")))
+            files += [part for part in parts if part.name.lower().removesuffix(".gz").endswith(_ENDINGS)]
+        elif path.name.lower().removesuffix(".gz") in names:
+            files.append(path)
+    return files
+
+
+def write_part(folder: Path, name: str, reading: Reading) -> None:
+    """Store each table as `<folder>/<kind's folder>/<name>.parquet`, in place of any part of that name."""
+    if not name or name.startswith(".") or Path(name).name != name:
+        raise HazecastError(f"{name!r} cannot name a part of an archive: it must be a plain file name")
+    for kind, table in reading.tables.items():
+        part = pa.Table.from_pandas(table, preserve_index=False)
+        with _replacing(folder / STEMS[kind] / f"{name}.parquet") as draft:
+            pq.write_table(
+                part.replace_schema_metadata({FORMAT_KEY: FORMAT_VERSION}), draft, compression="zstd"
+            )
+
+
+def write_stations(path: Path, stations: Sequence[Station]) -> None:
+    """Store the stations that are not retired, with the columns that any of them fills."""
+    active = [station for station in stations if not station.retired]
+    optional = [name for name in Station.__struct_fields__[3:] if name != "retired"]
+    filled = [name for name in optional if any(getattr(station, name) is not None for station in active)]
+    columns = [*Station.__struct_fields__[:3], *filled]
+    with _replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows([_as_text(getattr(station, name)) for name in columns] for station in active)
+
+
+def _as_text(value: object) -> object:
+    """A leading space, which reading trims, keeps a spreadsheet from running a name as a formula."""
+    return f" {value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) else value
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """A hidden file to write, which takes the place of `path` once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
