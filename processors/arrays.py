@@ -1,13 +1,10 @@
 """Array types, and the few NaN-aware operations that numpy lacks."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
+from model_store.features import Floats as Floats
+from model_store.features import Ints as Ints
+from model_store.features import Mask as Mask
 
 
 def missing(*shape: int) -> Floats:

@@ -47,7 +47,9 @@ class Network:
     def updated(self, listed: Sequence[Station]) -> "Network":
         """The network after its list changed. Known stations keep their places; new ones go last."""
         by_id = {station.station: station for station in listed}
-        known = [by_id.pop(s.station, None) or msgspec.structs.replace(s, retired=True) for s in self.stations]
+        known = [
+            by_id.pop(s.station, None) or msgspec.structs.replace(s, retired=True) for s in self.stations
+        ]
         return Network([*known, *by_id.values()])
 
     @cached_property

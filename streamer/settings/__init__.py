@@ -2,12 +2,14 @@
 
 import tomllib
 from pathlib import Path
+from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, NonNegativeFloat, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from model_store.errors import HazecastError
 from streamer.settings.feeds import FeedSettings
+from streamer.settings.forecast import ForecastSettings
 from streamer.settings.reading import ReadingSettings
 from streamer.settings.section import Location, home
 
@@ -21,8 +23,22 @@ class Settings(BaseSettings):
 
     data: Location = Path("hazecast-data")
     stations: Location = Path("stations.csv")
-    reading: ReadingSettings = ReadingSettings()
-    feeds: FeedSettings = FeedSettings()
+    models: Location | None = None  # by default, inside `data`
+
+    # How long after its own time a record with no `available_time` counts as available, in an archive.
+    nwp_delay_h: NonNegativeFloat = 6
+    observation_delay_h: NonNegativeFloat = 0
+    pollutant_delay_h: NonNegativeFloat = 0
+    aod_delay_h: NonNegativeFloat | None = None  # by default, until the next day begins
+
+    forecast: ForecastSettings = Field(default_factory=ForecastSettings)
+    model: dict[str, dict[str, Any]] = {}  # by model name; each model checks its own
+    reading: ReadingSettings = Field(default_factory=ReadingSettings)
+    feeds: FeedSettings = Field(default_factory=FeedSettings)
+
+    @property
+    def models_folder(self) -> Path:
+        return self.models or self.data / "models"
 
     @classmethod
     def settings_customise_sources(

@@ -1,0 +1,1 @@
+"""Boosted trees from LightGBM and XGBoost, behind one interface."""

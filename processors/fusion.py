@@ -1,0 +1,108 @@
+"""Fusion of members by their recent normalised mean bias (NMB) and mean error (ME).
+
+The ledger holds only what was forecast, summed by valid hour. Weights are worked out from it and from the
+observations as they now stand, so a late, repeated or corrected report counts exactly once.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.learner import Blend
+from processors.arrays import Floats, Ints, ratio
+from processors.state.history import PAST_H
+
+BANDS = ((1, 6), (7, 24), (25, 48), (49, 96))
+WINDOW = range(1 - PAST_H, 1)  # ten days, the issue hour last
+NMB_LIMITS = (-0.75, 3.0)  # a correction scales a member by at most four, either way
+
+
+def band_of(leads: Ints) -> Ints:
+    return np.searchsorted([last for _, last in BANDS], leads)
+
+
+def bands_to(horizon: int) -> list[tuple[int, int]]:
+    return [(first, min(last, horizon)) for first, last in BANDS if first <= horizon]
+
+
+@dataclass
+class Ledger:
+    """`totals[hour, 0]` sums each member's forecasts for a valid hour and `totals[hour, 1]` counts them.
+
+    Both are [member, band, station].
+    """
+
+    first_hour: int
+    totals: Floats
+
+    @classmethod
+    def empty(cls, issues: range, horizon: int, members: int, stations: int) -> "Ledger":
+        """Room for all that cycles at these hours read and write."""
+        shape = len(WINDOW) + len(issues) - 1 + horizon, 2, members, len(bands_to(horizon)), stations
+        return cls(issues.start + WINDOW.start, np.zeros(shape, np.float32))
+
+    def carry_over(self, earlier: "Ledger") -> None:
+        shared = earlier.totals[self.first_hour - earlier.first_hour :][: len(self.totals)]
+        self.totals[: len(shared)] = shared
+
+    def recent(self, issue: int) -> Floats:
+        stop = issue + 1 - self.first_hour
+        return self.totals[stop - len(WINDOW) : stop]
+
+    def add(self, issue: int, members: Floats) -> None:
+        """Enters forecasts [member, station, lead], NaN where none was made."""
+        leads = np.arange(1, members.shape[2] + 1)
+        entries = np.stack([np.nan_to_num(members), ~np.isnan(members)]).transpose(3, 0, 1, 2)
+        self.totals[issue + leads - self.first_hour, :, :, band_of(leads)] += entries
+
+
+class Weights(NamedTuple):
+    """Each is [member, band, station]. `me` is NaN where too little has been verified."""
+
+    nmb: Floats
+    correction: Floats  # members are divided by this
+    me: Floats
+    weight: Floats
+
+
+def weigh(totals: Floats, observed: Floats, blend: Blend) -> Weights:
+    """Weights from a ledger's recent totals and the observations [station, hour] of the same hours."""
+    truth = np.ascontiguousarray(observed.T)
+    verified = (~np.isnan(truth)).astype(np.float32)
+    truth = np.nan_to_num(truth)
+    sums, counts = totals[:, 0], totals[:, 1]
+
+    def total(values: Floats, factor: Floats) -> Floats:
+        summed: Floats = np.einsum("hmbs,hs->mbs", values, factor)
+        return summed
+
+    if blend.mean_of_ratios:
+        inverse = np.nan_to_num(ratio(verified, truth))
+        nmb = ratio(total(sums, inverse), total(counts, np.sign(inverse))) - 1
+    else:
+        nmb = ratio(total(sums, verified), total(counts, truth)) - 1
+    trusted = total(np.minimum(counts, 1), verified) >= blend.min_hours
+    nmb = np.where(trusted, np.nan_to_num(nmb), 0).clip(*NMB_LIMITS)
+    correction = 1 + blend.strength * nmb
+    errors = np.abs(sums / correction - counts * truth[:, None, None])
+    me = np.where(trusted, ratio(total(errors, verified), total(counts, verified)), np.nan)
+    return Weights(nmb, correction, me, _shares(me))
+
+
+def _shares(me: Floats) -> Floats:
+    """Weights in proportion to 1 / ME. A member with no record counts as the worst of the others."""
+    worst = np.nan_to_num(np.fmax.reduce(me), nan=1)
+    skill = 1 / np.maximum(np.where(np.isnan(me), worst, me), 1e-6)
+    shares: Floats = skill / skill.sum(axis=0)
+    return shares
+
+
+def fuse(members: Floats, weights: Weights) -> Floats:
+    """The fused forecast [station, lead]. A missing member leaves its weight to the others."""
+    band = band_of(np.arange(1, members.shape[2] + 1))
+    weight, correction = (
+        np.swapaxes(each, 1, 2)[:, :, band] for each in (weights.weight, weights.correction)
+    )
+    weight = np.where(np.isnan(members), 0, weight)
+    return ratio((np.nan_to_num(members) / correction * weight).sum(axis=0), weight.sum(axis=0))

@@ -1,0 +1,1 @@
+"""Replaying an archive through the forecaster, and scoring what comes out."""
