@@ -21,6 +21,7 @@ class Rule(NamedTuple):
     step: float = np.inf  # a value this far from both of the two before it is a spike
     can_stick: bool = False  # whether a day without any change shows a dead sensor
     sentinels: tuple[float, ...] = ()  # inside the limits, yet never a measurement
+    real: tuple[float, ...] = ()  # sentinels elsewhere, but ordinary values of this quantity
 
 
 # Fog, dust and smoke arrive within minutes, so visibility and particles have no step limit. Ceilings, calm,
@@ -48,7 +49,7 @@ RULES = {
     "so2": Rule(-15, 8000, sentinels=_NINES),
     "co": Rule(-500, 120_000),
     "aod": Rule(-0.1, 10),
-    "geopotential_height": Rule(-1500, 90_000),
+    "geopotential_height": Rule(-1500, 90_000, real=(-99.9, -99.0)),
     "boundary_layer_height": Rule(0, 10_000),
     "friction_velocity": Rule(0, 10),
     "dust": Rule(0, 500_000),
@@ -65,7 +66,7 @@ def _rule(name: str) -> Rule:
 def impossible(name: str, values: Floats) -> dict[str, Mask]:
     """Which values of a canonical variable no instrument can have measured, by cause."""
     rule = _rule(name)
-    sentinel = np.isin(values, np.array((*SENTINELS, *rule.sentinels), values.dtype))
+    sentinel = _sentinel(rule, values)
     if rule is _ANY_FINITE:
         sentinel &= values < 0  # an unknown quantity, such as a pressure in Pa, may really be 99999
     return {"sentinel": sentinel, "out_of_range": _out_of_range(rule, values) & ~sentinel}
@@ -79,12 +80,17 @@ def checked(name: str, values: Floats) -> tuple[str, Floats, dict[str, Mask]]:
         with np.errstate(over="ignore"):
             values = np.round(given.astype(float) * conversion.scale + conversion.offset, 9)
         # A sentinel is written in the file's unit, but 99999 Pa is a real pressure
-        sentinel = impossible(conversion.name, given)["sentinel"] & ((given < 0) | (not name.endswith("_pa")))
+        sentinel = _sentinel(_rule(name), given) & ((given < 0) | (not name.endswith("_pa")))
         faults = {"sentinel": sentinel, "out_of_range": _out_of_range(_rule(name), values) & ~sentinel}
     else:
         faults = impossible(name, values)
     dropped = faults["sentinel"] | faults["out_of_range"]
     return conversion.name, np.where(dropped, np.nan, values) if dropped.any() else values, faults
+
+
+def _sentinel(rule: Rule, values: Floats) -> Mask:
+    codes = [code for code in (*SENTINELS, *rule.sentinels) if code not in rule.real]
+    return np.isin(values, np.array(codes, values.dtype))
 
 
 def _out_of_range(rule: Rule, values: Floats) -> Mask:

@@ -44,7 +44,7 @@ def read_archive(folder: Path, settings: ReadingSettings = DEFAULTS) -> Archive:
 def _files(folder: Path, stem: str) -> list[Path]:
     names = {f"{stem}.{ending}" for ending in _ENDINGS}
     files = []
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir(), key=lambda path: (path.is_dir(), path)):
         if path.is_dir() and path.name.lower() == stem:
             parts = (part for part in sorted(path.iterdir()) if not part.name.startswith((".", "~$")))
             files += [part for part in parts if part.name.lower().removesuffix(".gz").endswith(_ENDINGS)]

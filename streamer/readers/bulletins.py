@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pandas as pd
 
-_REPORT = r"(?:(?:METAR|SPECI|COR)\s+)*[A-Z][A-Z0-9]{2,3}\s+(?:COR\s+)?"
+_REPORT = r"(?:(?:METAR|SPECI|COR)\s+){0,3}[A-Z][A-Z0-9]{2,3}\s+(?:COR\s+)?"
 # A date in front: 202403010050 (Ogimet), or 2024/03/01 00:50 (NOAA's station and cycle files).
 _STAMP = re.compile(r"(\d{4})[-/]?(\d\d)[-/]?(\d\d)[ T]?(\d\d):?(\d\d)(?::\d\dZ?)?(?:\s+|$)")
 _START = re.compile(rf"{_REPORT}(?:\d{{6}}Z|\d{{6}}\s|NIL)", re.IGNORECASE)

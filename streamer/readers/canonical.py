@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from processors import quality
 from processors.arrays import Floats, fill
@@ -13,8 +14,8 @@ from processors.variables import AOD, MODEL_ONLY, REPORTED, Kind, parse, to_cano
 from streamer.readers import iem
 from streamer.readers.metar import CLOCK_SLACK, MetarError, decode_metar
 from streamer.readers.numbers import read_numbers
-from streamer.readers.records import Reading, Refusal
-from streamer.readers.sheet import Sheet
+from streamer.readers.records import Reading, Refusal, shortest_decimals
+from streamer.readers.sheet import Sheet, is_empty
 from streamer.readers.times import read_times
 from streamer.settings.reading import DEFAULTS
 
@@ -53,7 +54,7 @@ def interpret(sheet: Sheet, listed: Collection[str] = (), *, only_listed: bool =
         for cause, dropped in faults.items():
             if count := int((dropped & sheet.kept).sum()):
                 reading.dropped[name, cause] += count
-    table = pd.DataFrame(keys | variables, sheet.cells.index, copy=False)
+    table = pd.DataFrame(keys | variables, sheet.cells.index)
     table = (table if sheet.kept.all() else table[sheet.kept]).reset_index(drop=True)
     if len(table):
         reading.tables = {"nwp": table} if is_run else _by_kind(table, list(variables))
@@ -65,9 +66,9 @@ def _run_keys(sheet: Sheet) -> dict[str, Any]:
     sheet.require("model", "station", "run_time", "lead_h")
     keys: dict[str, Any] = {"model": sheet.ids("model"), "station": sheet.ids("station")}
     keys["run_time"] = read_times(sheet, "run_time", zone=sheet.settings.timezone)
-    lead = pd.to_numeric(sheet.cells["lead_h"].astype("str").str.replace(",", "."), errors="coerce").to_numpy(
-        float
-    )
+    codes, leads = pd.factorize(sheet.cells["lead_h"].astype("str").fillna(""))
+    plain = pd.Series(leads).str.replace(r",(?=0\d?$)", ".", regex=True)
+    lead = pd.to_numeric(plain, errors="coerce").to_numpy(np.float64)[codes]
     whole = (lead >= 0) & (lead <= MAX_LEAD_H) & (lead == np.round(lead))
     sheet.refuse(~whole, "lead_h", f"is not a whole number of hours from 0 to {MAX_LEAD_H}")
     return keys | {"lead_h": np.where(whole, lead, 0).astype(np.int64)} | _availability(sheet)
@@ -123,19 +124,22 @@ def _decode_metars(sheet: Sheet, keys: dict[str, Any]) -> dict[str, Floats]:
     """The values of each row's report. Its own time and flags replace the row's in `keys`."""
     texts = sheet.text("metar")
     near = keys["time"].dt.tz_convert(None).to_numpy("datetime64[us]").tolist()
-    has_other_values = any(map(to_canonical, sheet.cells.columns))
-    sheet.refuse(texts.isna().to_numpy() & (not has_other_values), "metar", "")
+    has_other_values = np.zeros(len(texts), bool)
+    for name in filter(to_canonical, sheet.cells.columns if "station" in keys else ()):
+        has_other_values |= ~is_empty(sheet.cells[name])
+    sheet.refuse(texts.isna().to_numpy() & ~has_other_values, "metar", "")
     reports = {}
+    dated_by_row = "received" not in sheet
     for row, (line, text) in enumerate(zip(texts.index.tolist(), texts.tolist(), strict=True)):
         if sheet.kept[row] and isinstance(text, str):
             try:
                 report = decode_metar(text, near[row])
-                if "received" not in sheet and near[row].replace(tzinfo=UTC) - report.time > CLOCK_SLACK:
+                if dated_by_row and near[row].replace(tzinfo=UTC) - report.time > CLOCK_SLACK:
                     raise MetarError(f"the day of the report {text[:24]!r} is not that of its row")
                 reports[line] = report
             except MetarError as error:
                 sheet.refused.append(Refusal(sheet.source, line, str(error)))
-                sheet.kept[row] = False
+                sheet.kept[row] = has_other_values[row]
     found = pd.DataFrame(reports.values(), list(reports), ["station", "time", *_FLAGS, "values"])
     values = pd.DataFrame(found.pop("values").tolist(), found.index, dtype=float).reindex(texts.index)
     found = found.astype({"station": "str", "time": keys["time"].dtype, "visibility_bound": "str"})
@@ -151,6 +155,8 @@ def _decode_metars(sheet: Sheet, keys: dict[str, Any]) -> dict[str, Floats]:
 def _refuse_unlisted(sheet: Sheet, stations: pd.Series, listed: Collection[str]) -> None:
     """One refusal for each station, since a station that left the list may have years of rows."""
     unlisted = ~stations.isin(listed).to_numpy() & sheet.kept
+    if not unlisted.any():
+        return
     for station, lines in stations[unlisted].groupby(stations[unlisted]).groups.items():
         cause = f"station {station!r} is not in the station list; its {len(lines):,} rows are left out"
         sheet.refused.append(Refusal(sheet.source, int(lines[0]), cause))
@@ -163,6 +169,9 @@ def _given(sheet: Sheet, reading: Reading, *, keep_unknown: bool) -> dict[str, F
     unknown = [name for name in names if not to_canonical(name)]
     wanted = [name for name in names if name not in unknown or (keep_unknown and not parse(name))]
     given = read_numbers(sheet, wanted, optional=unknown)
+    for name, values in given.items():  # or 275.3 K would become 2.149988 °C
+        if values.dtype == np.float32 and (conversion := to_canonical(name)) and conversion.name != name:
+            given[name] = np.asarray(shortest_decimals(pa.array(values)))
     read = {variable.quantity for variable in map(parse, given) if variable}
     ignored = [name for name in unknown if name not in given]
     for name in ignored:
@@ -186,9 +195,8 @@ def _by_kind(table: pd.DataFrame, variables: list[str]) -> dict[Kind, pd.DataFra
     for name in variables:
         columns.setdefault(_kind(name), []).append(name)
     if "visibility_bound" in table:
-        table["visibility_bound"] = table["visibility_bound"].where(
-            table.reindex(columns=["visibility_m"]).notna().iloc[:, 0]
-        )
+        seen = table["visibility_m"].notna() if "visibility_m" in table else np.zeros(len(table), bool)
+        table["visibility_bound"] = table["visibility_bound"].where(seen)
     if len(columns) == 1:
         return dict.fromkeys(columns, table)
     empty = table[variables].isna().all(axis=1)

@@ -3,19 +3,26 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
+from io import BytesIO
+from itertools import compress, islice
 from typing import Any, NamedTuple
+from zoneinfo import available_timezones
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from streamer.readers.names import likeness
+from processors.variables import to_canonical
+from streamer.readers.names import likeness, our_names
 from streamer.readers.records import Refusal
-from streamer.readers.sheet import HEADER_WITHIN, MAX_LINE_BYTES, Sheet, check_size
+from streamer.readers.sheet import HEADER_WITHIN, Sheet, check_size, unreadable
 from streamer.settings.reading import ReadingSettings
 
 _SEPARATORS = ",;\t|"
 _LINES_IN_A_CELL = 20
+_USUAL_GAPS = ["", "NA", "N/A", "#N/A", "M", "null"]
+_DECIMAL = re.compile(r"-?\d+([.,])\d\d?")
 _IEM_ZONE = re.compile(r"#DEBUG: Time Zone +-> (\S+)")
 
 
@@ -23,35 +30,30 @@ class _Header(NamedTuple):
     line: int
     separator: str
     names: list[str]
+    first_rows: Sequence[list[str]] = ()
 
 
-def read_delimited(source: str, text: str, settings: ReadingSettings) -> Sheet | None:
-    """The table in a text whose lines end in LF, or None if none of its first lines is a header."""
-    head = text[: 8 * MAX_LINE_BYTES].split("\n", 2 * HEADER_WITHIN)[: 2 * HEADER_WITHIN]
+def read_delimited(source: str, data: bytes, settings: ReadingSettings) -> Sheet | None:
+    """The table in UTF-8 text whose lines end in LF, or None if none of its first lines is a header."""
+    lines = list(islice(BytesIO(data), 2 * HEADER_WITHIN))
+    head = [line.decode().rstrip("\n") for line in lines]
     header = _find_header(head, settings)
     if header is None:
         return None
-    above = "\n".join(head[: header.line])
-    body = text[len(above) + 1 :].rstrip("\n") + "\n"
-    count = body.count("\n")
+    start = sum(map(len, lines[: header.line]))
+    count = data.count(b"\n", start) + (not data.endswith(b"\n"))
     check_size(source, count, len(header.names))
-    table, irregular = _parse(body, header)
-    refused = []
-    if len(table) + len(irregular) != count:
-        body, unclosed = _one_row_a_line(body, header)
-        refused = [
-            Refusal(source, header.line + row, "a quote is opened and never closed") for row in unclosed
-        ]
-        table, irregular = _parse(body, header)
-    for row in irregular:
-        if row.text.strip(f'{_SEPARATORS} "\x1a') and not row.text.startswith(("#", "```")):
-            cause = f"the row has {row.actual_columns} cells, and the header {row.expected_columns}"
-            refused.append(Refusal(source, header.line + row.number, cause))
-    cells = table.to_pandas().set_axis(header.names, axis=1)
-    skipped = [row.number - 1 for row in irregular]
-    cells.index = np.delete(np.arange(len(cells) + len(skipped)), skipped) + header.line + 1
-    if zone := _IEM_ZONE.search(above):
-        settings = ReadingSettings(**settings.model_dump() | {"timezone": zone[1]})
+    body = memoryview(data)[start:]
+    table, skipped = _parse_clean(body, header, settings), dict[int, str | None]()
+    if table is None or len(table) != count:
+        table, skipped = _parse_untidy(str(body, "utf-8"), header)
+    cells = table.to_pandas(split_blocks=True).set_axis(header.names, axis=1)
+    cells.index = pd.RangeIndex(1, len(cells) + len(skipped) + 1).drop(list(skipped)) + header.line
+    refused = [Refusal(source, header.line + row, cause) for row, cause in skipped.items() if cause]
+    if zone := _IEM_ZONE.search("\n".join(head[: header.line])):
+        if zone[1] not in available_timezones():
+            raise unreadable(source, f"its heading names the time zone {zone[1]!r}, which is unknown")
+        settings = settings.model_copy(update={"timezone": zone[1]})
     return Sheet(source, cells, settings, refused, points_may_group=header.separator != ",")
 
 
@@ -76,6 +78,7 @@ def _find_header(head: list[str], settings: ReadingSettings) -> _Header | None:
         return None
     # A separator may trail the header and not the rows, or the rows and not the header.
     rows = [row for line in head[best.line :] if (row := _split(line, best.separator))]
+    best = best._replace(first_rows=rows)
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else len(best.names)
     shared = min(width, len(best.names))
     if any(cell.strip() for row in (best.names, *rows) for cell in row[shared:]):
@@ -83,36 +86,61 @@ def _find_header(head: list[str], settings: ReadingSettings) -> _Header | None:
     return best._replace(names=best.names[:shared] + [""] * (width - shared))
 
 
-def _parse(body: str, header: _Header) -> tuple[pa.Table, list[Any]]:
-    """The rows that have as many cells as the header, all as text, and the others."""
-    irregular = []
+def _parse_clean(body: memoryview, header: _Header, settings: ReadingSettings) -> pa.Table | None:
+    """The table with its variables as floats, if every row is whole and every number plain."""
+    is_variable = [bool(to_canonical(name)) for name in our_names(header.names, settings.columns)]
+    mark = settings.decimal or ("." if header.separator == "," else _first_decimal_mark(header, is_variable))
+    if mark is None:
+        return None
+    types = {
+        str(place): pa.float64() if typed else pa.large_string() for place, typed in enumerate(is_variable)
+    }
+    try:
+        return pa.csv.read_csv(
+            pa.BufferReader(body),
+            pa.csv.ReadOptions(column_names=list(types)),
+            pa.csv.ParseOptions(delimiter=header.separator, ignore_empty_lines=False),
+            pa.csv.ConvertOptions(column_types=types, null_values=_USUAL_GAPS, decimal_point=mark),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _first_decimal_mark(header: _Header, is_variable: list[bool]) -> str | None:
+    cells = (cell for row in header.first_rows for cell in compress(row, is_variable))
+    return next((match[1] for cell in cells if (match := _DECIMAL.fullmatch(cell))), None)
+
+
+def _parse_untidy(body: str, header: _Header) -> tuple[pa.Table, dict[int, str | None]]:
+    """The rows that are whole, all as text, and for each other line its fault, if it has one."""
+    skipped: dict[int, str | None] = {}
+    unclosed: list[int] = []
 
     def set_aside(row: Any) -> str:
-        irregular.append(row)
+        blank = not row.text.strip(f'{_SEPARATORS} "\x1a') or row.text.startswith(("#", "```"))
+        cause = f"the row has {row.actual_columns} cells, and the header {row.expected_columns}"
+        skipped[row.number] = None if blank else cause
         return "skip"
 
-    if f'{header.separator} "' in body:  # Arrow takes a quote only at the very start of a cell
-        body = body.replace(f'{header.separator} "', f'{header.separator}"')
-    data = body.encode()
+    if '"' in body:
+        # Arrow takes a quote only at the very start of a cell.
+        body = re.sub(f'(?m)(^|[{header.separator}]) +"', r'\1"', body)
+        body, unclosed = _one_row_a_line(body, header)
     names = [str(position) for position in range(len(header.names))]
     table = pa.csv.read_csv(
-        pa.BufferReader(data),
-        # Only one thread can number the rows, and only one block holds whatever a stray quote swallows.
-        pa.csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=len(data) + 1 if b'"' in data else 2**20
-        ),
+        pa.BufferReader(f"{body}\n".encode()),
+        # Only a single thread numbers the rows.
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
         pa.csv.ParseOptions(
             delimiter=header.separator, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
-        pa.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True
-        ),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
-    return table, irregular
+    return table, skipped | dict.fromkeys(unclosed, "a quote is opened and never closed")
 
 
 def _one_row_a_line(body: str, header: _Header) -> tuple[str, list[int]]:
-    """The text with each row on its first line, and the lines blanked for a quote that never closes."""
+    """The text with each row on its first line, and the lines left out for a quote that never closes."""
     lines = body.split("\n")
     unclosed = []
     for first, line in enumerate(lines):
@@ -125,6 +153,6 @@ def _one_row_a_line(body: str, header: _Header) -> tuple[str, list[int]]:
                     lines[first:end] = [joined] + [""] * (end - first - 1)
                 break
         if lines[first] is line:
-            lines[first] = ""
+            lines[first] = "#"  # set aside as a comment
             unclosed.append(first + 1)
     return "\n".join(lines), unclosed

@@ -37,4 +37,6 @@ def translate(sheet: Sheet, listed: Collection[str]) -> None:
             metar=reports, **{n: sheet.cells[n].where(reports.isna()) for n in theirs}
         )
     renamed = {short: name for short, name in full.items() if short not in listed}
-    sheet.cells = sheet.cells.rename(columns=theirs).assign(station=station.map(renamed).fillna(station))
+    sheet.cells = sheet.cells.rename(columns=theirs).assign(
+        station=station.map(renamed).astype("str").fillna(station)
+    )

@@ -10,14 +10,19 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from metar import Datatypes, Metar
+import metar.Datatypes
+import metar.Metar
 
 from model_store.errors import HazecastError
 
 MAX_LENGTH = 2000
 CLOCK_SLACK = timedelta(days=1)  # how far a report may be dated after the time that places it
+
+# The package's type stubs leave out its patterns.
+_GRAMMAR: Any = metar.Metar
+_UNITS: Any = metar.Datatypes
 
 Bound = Literal["at_least", "below"]
 
@@ -26,6 +31,7 @@ _HEADING = re.compile(
     r"(?P<day>\d\d)(?P<hour>[01]\d|2[0-3])(?P<minute>[0-5]\d)Z?(?: |$)",
     re.ASCII,
 )
+_TAF_PERIOD = re.compile(r"\d{4}/\d{4}")
 _CORRECTION = re.compile(r"CORR?|CC[A-Z]")
 _FORECAST = re.compile(r" (?:TEMPO|BECMG|NOSIG|FCST|INTER\b|PROB\d\d|FM\d{4}|BLU|WHT|GRN|YLO|AMB|RED\b)")
 _MILES_AND_FRACTION = re.compile(r"(?<= \d) (?=\d/\d\d?SM)")
@@ -57,6 +63,8 @@ def decode_metar(text: str, near: datetime) -> MetarReport:
     heading = _HEADING.match(text)
     if heading is None:
         raise MetarError(f"{text[:40]!r} does not start with a station and time, as in 'KSFO 081356Z'")
+    if _TAF_PERIOD.match(text, heading.end()):
+        raise MetarError(f"{text[:40]!r} is a forecast (TAF), not an observation")
     body, _, remarks = f" {text[heading.end() :]}".partition(" RMK")
     groups = _MILES_AND_FRACTION.sub("", _FORECAST.split(body, maxsplit=1)[0]).split()
     values, bound = _observed(groups)
@@ -118,7 +126,7 @@ def _wind(match: re.Match[str]) -> _Group | None:
     if not match["units"]:
         return None
     unit = match["units"] if match["units"] in ("MPS", "KMH") else "KT"
-    speed = Datatypes.speed(match["speed"].lstrip("P").replace("O", "0"), unit).value("MPS")
+    speed = _UNITS.speed(match["speed"].lstrip("P").replace("O", "0"), unit).value("MPS")
     values = {"wind_speed_ms": round(speed, 2)}
     if speed and match["dir"].isdigit():
         values["wind_direction_deg"] = float(match["dir"])
@@ -135,7 +143,7 @@ def _visibility(match: re.Match[str]) -> _Group:
         return _Group({"visibility_m": 50.0}, "below")
     unit = match["units"] if match["units"] in ("SM", "KM") else "M"
     bounds: dict[str, Bound] = {"P": "at_least", "M": "below"}
-    metres = Datatypes.distance(distance, unit).value("M")
+    metres = _UNITS.distance(distance, unit).value("M")
     return _Group({"visibility_m": round(metres, 0)}, bounds.get(distance[0]))
 
 
@@ -145,7 +153,9 @@ def _sky(match: re.Match[str]) -> _Group | None:
     return _Group({"cloud_cover_pct": _OKTAS.get(match["cover"], 0) * 12.5})
 
 
-def _temperature(match: re.Match[str]) -> _Group:
+def _temperature(match: re.Match[str]) -> _Group | None:
+    if len(match["temp"]) < 2:  # a fraction of a mile that lost its unit
+        return None
     fields = {"temperature_c": match["temp"], "dewpoint_c": match["dewpt"]}
     known = {name: text for name, text in fields.items() if text and text[-1].isdigit()}
     return _Group({name: float(int(text.replace("M", "-"))) for name, text in known.items()})
@@ -156,27 +166,27 @@ def _pressure(match: re.Match[str]) -> _Group | None:
         return None
     value = float(match["press"])
     if match["unit"] == "A" or match["unit2"]:
-        value = Datatypes.pressure(value / 100, "IN").value("HPA")
+        value = _UNITS.pressure(value / 100, "IN").value("HPA")
     return _Group({"sea_level_pressure_hpa": round(value, 1)})
 
 
 _GROUPS: dict[str, tuple[re.Pattern[str], Callable[[re.Match[str]], _Group | None]]] = {
-    "visibility": (Metar.VISIBILITY_RE, _visibility),
-    "wind": (Metar.WIND_RE, _wind),
-    "sky": (Metar.SKY_RE, _sky),
-    "temperature": (Metar.TEMP_RE, _temperature),
-    "pressure": (Metar.PRESS_RE, _pressure),
+    "visibility": (_GRAMMAR.VISIBILITY_RE, _visibility),
+    "wind": (_GRAMMAR.WIND_RE, _wind),
+    "sky": (_GRAMMAR.SKY_RE, _sky),
+    "temperature": (_GRAMMAR.TEMP_RE, _temperature),
+    "pressure": (_GRAMMAR.PRESS_RE, _pressure),
 }
 
 
 def _add_remark(values: dict[str, float], text: str) -> None:
-    if match := Metar.TEMP_1HR_RE.match(f"{text} "):
+    if match := _GRAMMAR.TEMP_1HR_RE.match(f"{text} "):
         for name, sign, digits in (("temperature_c", "tsign", "temp"), ("dewpoint_c", "dsign", "dewpt")):
             if match[digits]:
                 tenths = int(match[digits]) * (-1 if match[sign] == "1" else 1)
                 if abs(values.get(name, tenths / 10) - tenths / 10) <= 1:  # else the remark is garbled
                     values[name] = tenths / 10
-    elif match := Metar.PRECIP_1HR_RE.match(f"{text} "):
+    elif match := _GRAMMAR.PRECIP_1HR_RE.match(f"{text} "):
         values["precipitation_mm"] = round(int(match["precip"]) * 0.254, 2)
 
 

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from processors.variables import to_canonical
 
+_CELLS_JUDGED = 500
 _SYMBOLS = {"μ": "u", "%": "_pct", "°c": "_c", "°f": "_f", "°": "_deg"}
 _WORDS = {
     "pm_?2_5": "pm25",
@@ -66,7 +67,9 @@ def our_names(header: Iterable[object], columns: Mapping[str, str]) -> list[str]
     return names
 
 
-def likeness(cells: Iterable[object], columns: Mapping[str, str]) -> int:
+def likeness(cells: Sequence[object], columns: Mapping[str, str]) -> int:
     """How many of a row's cells are names that we know. A header has two or more."""
-    names = our_names((cell for cell in cells if isinstance(cell, str) and len(cell) < 200), columns)
+    names = our_names(
+        (cell for cell in cells[:_CELLS_JUDGED] if isinstance(cell, str) and len(cell) < 200), columns
+    )
     return len({name for name in names if name in _KEYS or to_canonical(name)})

@@ -13,10 +13,10 @@ from streamer.readers.sheet import Sheet
 _MISSING = r"(?i)|#?n/?a|nan|null|none|nil|missing|mm?|[-–—/.]+"
 _OTHER_MARK = {".": ",", ",": "."}
 _APOSTROPHE = "\u2019"  # Swiss thousands
-_EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 each have two readings
+_EITHER = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 and 1.234 each have two readings
 _NUMBER = {
-    mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '{_APOSTROPHE}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-    r"(?:[eE][-+]?\d+)?"
+    mark: rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other} '{_APOSTROPHE}][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
+    rf"|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     for mark, other in _OTHER_MARK.items()
 }
 
@@ -28,29 +28,20 @@ def read_numbers(
 
     An `optional` column is left out if it holds mostly text. A `small` one never reaches a thousand.
     """
-    if not sheet.points_may_group and sheet.settings.decimal != ",":
-        try:
-            return {name: _cast(sheet.cells[name]) for name in columns}
-        except pa.ArrowException:
-            pass
-    spelled = {name: _Spelled(sheet.cells[name]) for name in columns}
+    floats = {name: _floats(sheet.cells[name]) for name in columns if sheet.cells[name].dtype.kind in "fiub"}
+    spelled = {name: _Spelled(sheet.cells[name]) for name in columns if name not in floats}
     numeric = {name: column for name, column in spelled.items() if name not in optional or column.is_numeric}
     marks = {mark for column in numeric.values() for mark in column.marks}
-    numbers = {}
     for name, column in numeric.items():
         mark = sheet.settings.decimal or _decimal_mark(sheet, name, column, marks, name in small)
-        numbers[name] = column.values(mark)
-        unread = np.isnan(numbers[name]) & column.filled[column.codes]
+        floats[name] = column.values(mark)
+        unread = np.isnan(floats[name]) & column.filled[column.codes]
         sheet.report(unread, name, "is not a number; the rest of the row is kept")
-    return numbers
+    return {name: floats[name] for name in columns if name in floats}
 
 
-def _cast(cells: pd.Series) -> Floats:
-    if cells.dtype.kind in "fiub":
-        return cells.to_numpy(np.float32 if cells.dtype == np.float32 else np.float64, na_value=np.nan)
-    if cells.dtype != "str":
-        raise pa.ArrowInvalid("neither numbers nor text")
-    return np.asarray(pa.array(cells).cast(pa.float64()))
+def _floats(cells: pd.Series) -> Floats:
+    return cells.to_numpy(np.float32 if cells.dtype == np.float32 else np.float64, na_value=np.nan)
 
 
 class _Spelled:
@@ -58,12 +49,11 @@ class _Spelled:
 
     def __init__(self, cells: pd.Series) -> None:
         self.typed = np.full(len(cells), np.nan)  # cells that a workbook or JSON holds as numbers
-        if cells.dtype.kind in "fiub":
-            self.typed = _cast(cells)
-        elif cells.dtype == object:
-            self.typed = np.array([_typed(cell) for cell in cells])
-        self.codes, distinct = pd.factorize(cells.where(np.isnan(self.typed)).astype("str").fillna(""))
-        self.texts = pd.Series(distinct).str.normalize("NFKC").str.strip().str.replace("−", "-")
+        if cells.dtype == object:
+            self.typed = np.array([_typed(cell) for cell in cells], float)
+            cells = cells.where(np.isnan(self.typed))
+        self.codes, distinct = pd.factorize(cells.astype("str"), use_na_sentinel=False)
+        self.texts = pd.Series(distinct).fillna("").str.normalize("NFKC").str.strip().str.replace("−", "-")
         if str(cells.name).startswith("precipitation"):
             self.texts = self.texts.replace("T", "0")  # a trace
         self.filled = ~self.texts.str.fullmatch(_MISSING).to_numpy(bool)
@@ -76,12 +66,12 @@ class _Spelled:
 
     def values(self, mark: str) -> Floats:
         texts = self.texts.where(self.fits[mark]).str.replace(rf"[^-+\deE{mark}]", "", regex=True)
-        values = _cast(texts.str.replace(",", "."))[self.codes]
-        return np.where(np.isnan(self.typed), values, self.typed).astype(self.typed.dtype)
+        values = np.asarray(pa.array(texts.str.replace(",", ".")).cast(pa.float64()))[self.codes]
+        return np.where(np.isnan(self.typed), values, self.typed)
 
 
 def _typed(cell: object) -> float:
-    return float(cell) if isinstance(cell, float | int | np.number) and abs(cell) < 1e300 else np.nan
+    return float(cell) if isinstance(cell, float | int) and abs(cell) < 1e300 else np.nan
 
 
 def _decimal_mark(sheet: Sheet, name: str, column: _Spelled, table_marks: set[str], small: bool) -> str:
@@ -98,10 +88,10 @@ def _decimal_mark(sheet: Sheet, name: str, column: _Spelled, table_marks: set[st
         return "."
     if len(table_marks) == 1:
         return next(iter(table_marks))
-    row = int(doubtful[column.codes].argmax())
-    text = column.texts[column.codes[row]]
-    raise sheet.error(
-        f"{name} {text!r} is ambiguous: nothing shows whether {text[-4]!r} marks decimals or thousands; "
+    sheet.doubt(
+        doubtful[column.codes],
+        name,
+        "is ambiguous: nothing shows whether its mark is for decimals or thousands; "
         'set decimal = "." or "," in [reading], or pass --decimal',
-        row,
     )
+    return "."

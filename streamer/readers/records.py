@@ -87,6 +87,9 @@ def _json_values(column: pd.Series) -> list[Any]:
         texts = np.datetime_as_string(times.to_numpy("datetime64[s]"), timezone="UTC")
         return list(np.array([*texts.tolist(), None], object)[codes])
     array = pa.array(column, from_pandas=True)
-    if column.dtype.kind == "f":  # the shortest decimal that means the same in the state's float32
-        array = array.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
-    return list(array.to_pylist())
+    return list((shortest_decimals(array) if column.dtype.kind == "f" else array).to_pylist())
+
+
+def shortest_decimals(values: pa.Array) -> pa.Array:
+    """The shortest decimals that mean the same in float32, which is what the state holds."""
+    return values.cast(pa.float32()).cast(pa.string()).cast(pa.float64())

@@ -1,6 +1,7 @@
 """A table as a file holds it, before its cells are understood, and the limits on its size."""
 
-from collections.abc import Callable
+import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +18,9 @@ MAX_CELLS = 200_000_000
 MAX_COLUMNS = 2000
 MAX_LINE_BYTES = 2**17
 HEADER_WITHIN = 100  # lines
+_STRAY_SHARE = 0.01
+_FORMATTED_NUMBER = re.compile(r"\d\.\d+E\+\d+|\d{1,3}(?:[,\xa0\u202f]\d{3})+")
+_WHOLE_NUMBER = re.compile(r"^(\d+)\.0$")
 
 
 @dataclass
@@ -41,29 +45,37 @@ class Sheet:
 
     def skip_empty_rows(self) -> None:
         rows = np.flatnonzero(self.kept)
-        for column in self.cells.columns:
-            cells = self.cells[column] if len(rows) == len(self.kept) else self.cells[column].iloc[rows]
-            if len(rows) and cells.dtype.kind != "M":
-                cells = cells.astype("str").str.strip().replace("", None)
-            rows = rows[cells.isna().to_numpy()]
+        # Columns of numbers are the cheapest to ask, and leave few rows to ask about.
+        for column, _ in sorted(self.cells.dtypes.items(), key=lambda item: item[1].kind != "f"):
+            rows = rows[is_empty(self.cells[column].iloc[rows])]
+            if not len(rows):
+                break
         self.kept[rows] = False
 
-    def error(self, cause: str, row: int | None = None) -> HazecastError:
+    def error(self, cause: str) -> HazecastError:
         """A fault that leaves the whole table in doubt."""
-        return FileError(Refusal(self.source, None if row is None else int(self.cells.index[row]), cause))
+        return unreadable(self.source, cause)
 
-    def report(self, rows: Mask, column: str, cause: str | Callable[[int], str]) -> None:
+    def report(self, rows: Mask, column: str, cause: str) -> None:
         """Record that a column's cells cannot be read in these rows. A refused row is not reported again."""
-        positions = np.flatnonzero(rows & self.kept)
-        cells = self.cells[column].iloc[positions]
-        for row, line, cell in zip(positions.tolist(), cells.index.tolist(), cells.tolist(), strict=True):
+        if not rows.any():
+            return
+        cells = self.cells[column].iloc[np.flatnonzero(rows & self.kept)]
+        for line, cell in zip(cells.index.tolist(), cells.tolist(), strict=True):
             text = "" if pd.isna(cell) is True else str(cell).strip()
-            why = f"{text[:40]!r} {cause if isinstance(cause, str) else cause(row)}" if text else "is empty"
+            why = f"{text[:40]!r} {cause}" if text else "is empty"
             self.refused.append(Refusal(self.source, line, f"{column} {why}"))
 
-    def refuse(self, rows: Mask, column: str, cause: str | Callable[[int], str]) -> None:
+    def refuse(self, rows: Mask, column: str, cause: str) -> None:
         self.report(rows, column, cause)
         self.kept &= ~rows
+
+    def doubt(self, rows: Mask, column: str, cause: str) -> None:
+        """Refuse a few stray rows. If there are more, it is the whole table that is in doubt."""
+        before = len(self.refused)
+        self.refuse(rows, column, cause)
+        if len(self.refused) - before > _STRAY_SHARE * len(rows):
+            raise FileError(self.refused[before])
 
     def require(self, *columns: str) -> None:
         if lacking := [column for column in columns if column not in self]:
@@ -76,18 +88,32 @@ class Sheet:
     def text(self, column: str) -> pd.Series:
         """A column as trimmed text, missing where it is empty."""
         cells = self.cells[column]
-        if cells.dtype.kind == "f":  # whole numbers that a gap turned into floats
-            cells = cells.astype("str").str.removesuffix(".0")
         text = cells.astype("str").str.strip()
-        return text.mask(text == "")
+        if cells.dtype.kind == "f":  # whole numbers that a gap turned into floats
+            text = text.str.removesuffix(".0")
+        empty = text == ""
+        return text.mask(empty) if empty.any() else text
 
     def ids(self, column: str) -> pd.Series:
         """A column of names. Rows without one are refused."""
-        ids = self.text(column)
-        if not ids.dropna().str.isascii().all():
-            ids = ids.str.normalize("NFC")
+        ids = self.cells[column].astype("str")
+        tidy = {text: _tidy_id(text) for text in ids.unique().dropna().tolist()}  # type: ignore[attr-defined]
+        if any(text != name for text, name in tidy.items()):
+            ids = ids.map(tidy).astype("str")
         self.refuse(ids.isna().to_numpy(), column, "")
+        if mangled := [name for name in tidy.values() if name and _FORMATTED_NUMBER.fullmatch(name)]:
+            self.refuse(ids.isin(mangled).to_numpy(), column, "was formatted as a number; save ids as text")
         return ids
+
+
+def is_empty(cells: pd.Series) -> Mask:
+    if cells.dtype.kind in "fiubM":
+        return cells.isna().to_numpy()
+    return (cells.astype("str").str.strip().fillna("") == "").to_numpy()
+
+
+def _tidy_id(text: str) -> str | None:
+    return _WHOLE_NUMBER.sub(r"\1", unicodedata.normalize("NFC", text).strip()) or None
 
 
 class FileError(HazecastError):

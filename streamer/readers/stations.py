@@ -36,7 +36,7 @@ def read_stations(path: Path, settings: ReadingSettings = DEFAULTS) -> list[Stat
     table = pd.DataFrame({"station": sheet.ids("station")})
     sheet.refuse(table["station"].duplicated().to_numpy(), "station", "is listed twice")
     if "name" in sheet:
-        table["name"] = sheet.text("name")
+        table["name"] = sheet.text("name").str.normalize("NFC")
     table = table.assign(**_numbers(sheet))
     if sheet.refused:
         first = min(sheet.refused, key=lambda refusal: refusal.line or 0)

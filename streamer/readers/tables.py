@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import re
 import zlib
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +16,12 @@ import pyarrow.parquet as pq
 from streamer.readers.bulletins import holds_metars, metar_table
 from streamer.readers.delimited import read_delimited
 from streamer.readers.records import Refusal
-from streamer.readers.sheet import MAX_LINE_BYTES, Sheet, check_size, unreadable
+from streamer.readers.sheet import MAX_BYTES, MAX_LINE_BYTES, Sheet, check_size, unreadable
 from streamer.readers.workbooks import read_workbook
 from streamer.settings.reading import DEFAULTS, ReadingSettings
 
 FORMAT_KEY, FORMAT_VERSION = b"hazecast.format", b"1"  # in the metadata of Parquet files that we write
+_JSON_START = re.compile(r"(?:\s*+(?:#|//|```).*+)*+\s*+(?:\[\s*+)?\{")
 _NO_HEADER = (
     "no header was found: a table needs columns such as station, time and visibility_m. "
     "Rename its columns, or map them in [reading.columns]"
@@ -28,24 +31,26 @@ _NO_HEADER = (
 def read_sheets(path: Path, settings: ReadingSettings) -> list[Sheet]:
     check_size(path, size=path.stat().st_size)
     with path.open("rb") as file:
-        start = file.peek(4)[:4]
-        if start == b"PAR1":
-            return [_parquet(path, settings)]
-        if start == b"\xd0\xcf\x11\xe0":
-            raise unreadable(path, "is an old or encrypted Excel workbook; save it as xlsx or CSV")
-        if start == b"PK\x03\x04":
-            sheets = read_workbook(path, settings)
-        else:
-            text = _text(path, gzip.GzipFile(fileobj=file) if start[:2] == b"\x1f\x8b" else file, settings)
-            sheets = _text_sheets(path, text, settings)
+        data = file.read(MAX_BYTES + 1)
+    check_size(path, size=len(data))  # a pipe has no size beforehand
+    if data.startswith(b"\x1f\x8b"):
+        data = _unzipped(path, data)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise unreadable(path, "is an old or encrypted Excel workbook; save it as xlsx or CSV")
+    if data.startswith(b"PAR1"):
+        sheets = [_parquet(path, data, settings)]
+    elif data.startswith(b"PK\x03\x04"):
+        sheets = read_workbook(str(path), data, settings)
+    else:
+        sheets = _text_sheets(path, _utf8(path, data, settings), settings)
     if not sheets:
         raise unreadable(path, _NO_HEADER)
     return sheets
 
 
-def _parquet(path: Path, settings: ReadingSettings) -> Sheet:
+def _parquet(path: Path, data: bytes, settings: ReadingSettings) -> Sheet:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(pa.BufferReader(data)) as file:
             about = file.metadata
             size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
             check_size(path, about.num_rows, about.num_columns, size)
@@ -59,46 +64,58 @@ def _parquet(path: Path, settings: ReadingSettings) -> Sheet:
     return Sheet(str(path), cells, DEFAULTS if version else settings)
 
 
-def _text(path: Path, file: Any, settings: ReadingSettings) -> str:
-    data = bytearray()
+def _unzipped(path: Path, data: bytes) -> bytes:
+    blocks: list[bytes] = []
     try:
-        while block := file.read(2**24):
-            data += block
-            check_size(path, size=len(data))
-        text = data.decode(settings.encoding or json.detect_encoding(data))  # type: ignore[arg-type]
+        with gzip.GzipFile(fileobj=BytesIO(data)) as file:
+            while block := file.read(2**22):
+                blocks.append(block)
+                check_size(path, size=file.tell())
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise unreadable(path, f"is not a whole gzip file ({error})") from None
+    return b"".join(blocks)
+
+
+def _utf8(path: Path, data: bytes, settings: ReadingSettings) -> bytes:
+    """Text as UTF-8 with LF line ends."""
+    try:
+        if not data.isascii():
+            data = (
+                data.decode(settings.encoding or json.detect_encoding(data)).removeprefix("\ufeff").encode()
+            )
     except UnicodeDecodeError as error:
         cause = f"is not {error.encoding} text; save it as UTF-8, or name its encoding (--encoding cp1252)"
         raise unreadable(path, cause, data.count(b"\n", 0, error.start) + 1) from None
-    if "\r" in text:  # bulletins end their lines in CR CR LF
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").replace("\0", "")
+    if b"\0" in data:
+        data = data.replace(b"\0", b"")
+    if b"\r" in data:  # bulletins end their lines in CR CR LF
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
 
 
-def _text_sheets(path: Path, text: str, settings: ReadingSettings) -> list[Sheet]:
-    start = text[:1000].lstrip()
-    if not text or text.isspace():
+def _text_sheets(path: Path, data: bytes, settings: ReadingSettings) -> list[Sheet]:
+    if not data or data.isspace():
         raise unreadable(path, "is empty")
-    if start.startswith("{") or start.replace("[", " ", 1).lstrip().startswith("{"):
-        return _json_sheets(str(path), text, settings)
-    _check_lines(path, text)
-    if sheet := read_delimited(str(path), text, settings):
+    head = data[:MAX_LINE_BYTES].decode(errors="ignore")
+    if _JSON_START.match(head):
+        return _json_sheets(str(path), data.decode(), settings)
+    _check_lines(path, data)
+    if sheet := read_delimited(str(path), data, settings):
         return [sheet]
-    if holds_metars(text[:MAX_LINE_BYTES]):
+    if holds_metars(head):
         received = settings.received or datetime.fromtimestamp(path.stat().st_mtime, UTC)
         received = received if received.tzinfo else received.replace(tzinfo=UTC)
-        return [Sheet(str(path), metar_table(text, received), DEFAULTS)]
+        return [Sheet(str(path), metar_table(data.decode(), received.astimezone(UTC)), DEFAULTS)]
     return []
 
 
-def _check_lines(path: Path, text: str) -> None:
+def _check_lines(path: Path, data: bytes) -> None:
     start = 0
-    while len(text) - start > MAX_LINE_BYTES:
-        end = text.rfind("\n", start, start + MAX_LINE_BYTES + 1)
+    while len(data) - start > MAX_LINE_BYTES:
+        end = data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)
         if end < 0:
-            cause = f"the line is longer than {MAX_LINE_BYTES:,} characters, the limit"
-            raise unreadable(path, cause, text.count("\n", 0, start) + 1)
+            cause = f"the line is longer than {MAX_LINE_BYTES:,} bytes, the limit"
+            raise unreadable(path, cause, data.count(b"\n", 0, start) + 1)
         start = end + 1
 
 
@@ -128,6 +145,9 @@ def _json_sheets(source: str, text: str, settings: ReadingSettings) -> list[Shee
 
 def _json(text: str) -> object:
     try:
-        return json.loads(text)
+        value = json.loads(text)
+        if "\\u" in text:
+            json.dumps(value, ensure_ascii=False).encode()  # fails on half a surrogate pair, as Arrow would
     except (ValueError, RecursionError) as error:
-        return error
+        return str(error)
+    return value
