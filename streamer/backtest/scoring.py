@@ -4,10 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from processors import scores
+from model_store import ordinal
+from processors import dust_events, scores
 from processors.arrays import Floats, Ints
 from processors.fusion import band_of, bands_to
-from processors.targets import Target
+from processors.state.derived import Derived
+from processors.state.history import Cases
+from processors.targets import DustTarget, Target
+from processors.training import Task
 from streamer.backtest import references
 from streamer.backtest.replay import Backtest
 from streamer.times import stamp, time_of
@@ -20,44 +24,69 @@ def score(result: Backtest) -> Scores:
 
     The raw model is scored on those of them that it covers.
     """
-    task = result.task
-    verified = (result.forecasts["observed"].notna() & result.references["persistence"].notna()).to_numpy()
-    table = result.forecasts.join(result.references).rename(columns={"value": "model"})
-    columns = {name: table[name].to_numpy()[verified] for name in table.select_dtypes(np.float32).columns}
+    task, forecasts = result.task, result.forecasts
+    verified = (forecasts["observed"].notna() & result.references["persistence"].notna()).to_numpy()
+    columns = {
+        "model" if name == "value" else name: table[name].to_numpy()[verified]
+        for table in (forecasts, result.references)
+        for name in table.select_dtypes(np.float32).columns
+    }
     systems = [name for name in ("model", *references.NAMES) if not np.isnan(columns[name]).all()]
 
-    def grouped(codes: Ints, labels: list[str]) -> Scores:
-        order = np.argsort(codes.astype(np.int32), kind="stable")
-        groups = np.split(order, np.searchsorted(codes[order], np.arange(1, len(labels))))
-        return {
-            label: _systems(task.target, {name: values[rows] for name, values in columns.items()}, systems)
-            for label, rows in zip(labels, groups, strict=True)
-            if len(rows)
-        }
+    def scored(rows: Ints | slice) -> Scores:
+        chosen = {name: values[rows] for name, values in columns.items()}
+        return {system: _system(task.target, chosen, system) for system in systems}
 
-    lead = table["lead_h"].to_numpy()[verified]
-    return {
+    def grouped(codes: Ints, labels: list[str]) -> Scores:
+        """Rows with a negative code are left out."""
+        order = np.argsort(codes.astype(np.int32), kind="stable")
+        groups = np.split(order, np.searchsorted(codes[order], np.arange(len(labels))))[1:]
+        return {label: scored(rows) for label, rows in zip(labels, groups, strict=True) if len(rows)}
+
+    lead = forecasts["lead_h"].to_numpy()[verified]
+    station = forecasts["station"].cat.codes.to_numpy()[verified]
+    found = {
         "format": 1,
         "target": task.target.name,
         "unit": task.target.unit,
         "version": result.version.name,
         "split": stamp(time_of(task.until)),
-        "overall": _systems(task.target, columns, systems),
+        "overall": scored(slice(None)),
         "by_band": grouped(band_of(lead), [f"{first}-{last} h" for first, last in bands_to(task.horizon)]),
         "by_lead": grouped(lead - 1, [str(each) for each in range(1, task.horizon + 1)]),
-        "by_station": grouped(table["station"].cat.codes.to_numpy()[verified], task.network.ids),
+        "by_station": grouped(station, task.network.ids),
         "details": dict(result.version.learner.details),
     }
+    if isinstance(task.target, DustTarget):
+        window, labels = ordinal.window_of(lead), ordinal.window_names(task.horizon)
+        found["by_window"] = grouped(window, labels)
+        found["by_window_and_station"] = {
+            label: grouped(np.where(window == each, station, -1), task.network.ids)
+            for each, label in enumerate(labels)
+        }
+        found["dust_events"] = _dust_events(task)
+    return found
 
 
-def _systems(target: Target, columns: dict[str, Floats], systems: list[str]) -> Scores:
-    return {system: _system(target, columns, system) for system in systems}
+def headline(found: Scores) -> tuple[str, dict[str, dict[str, str]]]:
+    """A title, and the scores that matter most for the target as text, by span of leads and then system."""
+    if "by_window" in found:
+        title, spans, form = "QWK / MAE of dust grade, on dry hours", "by_window", "{qwk:.3f} / {mae:.3f}"
+    else:
+        title, spans, form = f"RMSE of {found['target']} ({found['unit']})", "by_band", "{rmse:.5g}"
+    rows = {**found[spans], "all": found["overall"]}
+    return title, {
+        span: {system: form.format_map(each) for system, each in row.items()} for span, row in rows.items()
+    }
 
 
 def _system(target: Target, columns: dict[str, Floats], system: str) -> Scores:
     known = ~np.isnan(columns[system])
     value, observed = columns[system][known], columns["observed"][known]
     found: Scores = dict(scores.continuous(value, observed))
+    if isinstance(target, DustTarget):
+        found |= scores.graded(value, observed)
+        found["confusion"] = ordinal.confusion(value, observed).astype(int).tolist()
     for threshold in target.thresholds:
         warned, happened = target.crosses(value, threshold), target.crosses(observed, threshold)
         name = target.probability_name(threshold)
@@ -68,3 +97,20 @@ def _system(target: Target, columns: dict[str, Floats], system: str) -> Scores:
             "brier": scores.brier(warned.astype(np.float32) if chance is None else chance[known], happened),
         }
     return found
+
+
+def _dust_events(task: Task) -> Scores:
+    """How many observed hours after the split fall in each class, overall and by station."""
+    network, history = task.network, Derived(task.timeline.hindsight())
+    stations = network.active[task.target.can_serve(network)[network.active]]
+    cases, hours = (
+        Cases.product(stations, np.array([task.until])),
+        range(task.timeline.hours.stop - task.until),
+    )
+    classes = dust_events.classify(*(history.read(name, cases, hours) for name in dust_events.VARIABLES))
+
+    def counted(found: Ints) -> dict[str, int]:
+        return {name: int((found == code).sum()) for code, name in enumerate(dust_events.CLASSES, start=1)}
+
+    by_station = {network.ids[each]: counted(own) for each, own in zip(stations, classes, strict=True)}
+    return {"overall": counted(classes), "by_station": by_station}

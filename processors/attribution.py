@@ -1,0 +1,169 @@
+"""Why a forecast was made: contributions by feature and by mechanism, in words a forecaster can read.
+
+A feature's name is `[model/]subject[:detail]`. The subject is a variable or, for physics, a mechanism.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.features import Features
+from model_store.learner import Learner
+from processors.arrays import Floats
+from processors.variables import AOD, POLLUTANTS, WEATHER, parse
+
+PHYSICS = ("emission", "mixing", "transport", "scavenging")
+
+_PLACE_AND_TIME = {
+    "lead_h": "lead time",
+    "ceiling": "the station's reporting ceiling",
+    "latitude": "latitude",
+    "longitude": "longitude",
+    "elevation_m": "elevation",
+    "station": "station",
+    "solar_hour": "time of day",
+    "month": "time of year",
+}
+_PHRASES = _PLACE_AND_TIME | {
+    "now": "current value",
+    "raw": "the NWP model's own forecast",
+    AOD: "aerosol optical depth",
+    "pm25": "PM2.5",
+    "pm10": "PM10",
+    "no2": "NO₂",
+    "o3": "ozone",
+    "so2": "SO₂",
+    "co": "CO",
+    "dewpoint": "dew point",
+    "wind_u": "westerly wind",
+    "wind_v": "southerly wind",
+}
+_DETAILS = (  # a pattern for the part after the colon, and its phrase, with {} for the subject
+    (r"change_0h_ago", "change in {} over the last hour"),
+    (r"change_(\d+)h_ago", r"hourly change in {}, \1 h ago"),
+    (r"change_(\d+)h", r"change in {} over \1 h"),
+    (r"lag_(\d+)h", r"{} \1 h ago"),
+    (r"mean_(\d+)h", r"mean {} over \1 h"),
+    (r"min_(\d+)h", r"lowest {} in \1 h"),
+    (r"max_(\d+)h", r"highest {} in \1 h"),
+    (r"neighbour_(\d+)", r"{} at neighbour \1"),
+    (r"minus_(\w+)", r"{} less that at \1"),
+)
+_NEIGHBOURS = re.compile("neighbour|nearby|network|upwind")
+_TIME = re.compile("solar|sun|hour|day|month|year|season|week")
+
+
+def _parts(name: str) -> tuple[str, str, str]:
+    model, _, own = name.rpartition("/")
+    subject, _, detail = own.partition(":")
+    return model, subject, detail
+
+
+def mechanism(name: str) -> str:
+    """A feature's group: one of `PHYSICS`, or nwp, neighbours, pollutants, weather, place and time,
+    recent values (of visibility or the target), or other."""
+    model, subject, _ = _parts(name)
+    if subject in PHYSICS:
+        return subject
+    if model or subject in ("raw", "nwp"):
+        return "nwp"
+    if _NEIGHBOURS.search(name):
+        return "neighbours"
+    if subject in ("now", "target", "grade", "visibility_m"):
+        return "recent values"
+    if subject in (*POLLUTANTS, AOD):
+        return "pollutants"
+    if subject in WEATHER:
+        return "weather"
+    return "place and time" if subject in _PLACE_AND_TIME or _TIME.search(subject) else "other"
+
+
+def describe(name: str) -> str:
+    """A short phrase. A name of an unknown form comes back as its own words."""
+    model, subject, detail = _parts(name)
+    if subject in PHYSICS:
+        phrase = _words(detail).replace("richardson", "Richardson")
+    elif model and subject == "lead_h":
+        phrase = "age of the run"
+    else:
+        phrase = _detailed(_subject(subject), detail)
+    return f"{phrase} ({model} forecast)" if model else phrase
+
+
+def _subject(subject: str) -> str:
+    if not (variable := parse(subject)):
+        return _PHRASES.get(subject) or _words(subject)
+    quantity = _PHRASES.get(variable.quantity) or _words(variable.quantity)
+    return f"{quantity} at {_words(variable.level)}" if variable.level else quantity
+
+
+def _detailed(subject: str, detail: str) -> str:
+    for pattern, phrase in _DETAILS:
+        if match := re.fullmatch(pattern, detail):
+            return _words(match.expand(phrase)).replace("{}", subject)
+    return f"{subject}: {_words(detail)}" if detail else subject
+
+
+def _words(text: str) -> str:
+    spaced = re.sub(r"(\d)(hpa|h|m|d)\b", r"\1 \2", text.replace("_", " "))
+    return spaced.replace(" hpa", " hPa")
+
+
+class Driver(NamedTuple):
+    name: str
+    description: str
+    group: str
+    value: float | None  # None where the input was missing
+    contribution: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How far each feature moved each forecast from the model's usual one, in the features' shape."""
+
+    features: Features
+    by_feature: dict[str, Floats]
+
+    @property
+    def by_group(self) -> dict[str, Floats]:
+        """Signed sums, so the groups add up to the same total as the features."""
+        groups: dict[str, Floats] = {}
+        for name, values in self.by_feature.items():
+            groups[mechanism(name)] = groups.get(mechanism(name), 0) + values
+        return groups
+
+    def feature_shares(self) -> dict[str, float]:
+        """Each feature's share of the summed absolute contributions, largest first."""
+        return _shares({name: float(np.abs(values).sum()) for name, values in self.by_feature.items()})
+
+    def group_shares(self) -> dict[str, float]:
+        """`feature_shares` summed by group, largest first."""
+        groups: dict[str, float] = {}
+        for name, share in self.feature_shares().items():
+            groups[mechanism(name)] = groups.get(mechanism(name), 0) + share
+        return _shares(groups)
+
+    def drivers(self, row: int | tuple[int, ...], count: int = 5) -> list[Driver]:
+        """The features that moved one forecast most, either way. `row` indexes the features' shape."""
+        moved = {name: float(values[row]) for name, values in self.by_feature.items() if values[row]}
+        found = []
+        for name in sorted(moved, key=lambda name: -abs(moved[name]))[:count]:
+            value = float(self.features[name][row])
+            known = value if np.isfinite(value) else None
+            found.append(Driver(name, describe(name), mechanism(name), known, moved[name]))
+        return found
+
+
+def _shares(sizes: dict[str, float]) -> dict[str, float]:
+    total = sum(sizes.values()) or 1.0
+    return {name: sizes[name] / total for name in sorted(sizes, key=lambda name: -sizes[name])}
+
+
+def explain(learner: Learner, features: Features) -> Explanation | None:
+    """None from a model that cannot say. TreeSHAP takes milliseconds a row: pass only the rows wanted."""
+    contributions = learner.contributions(features)
+    if contributions is None:
+        return None
+    return Explanation(features, dict(zip(learner.features, np.moveaxis(contributions, -1, 0), strict=True)))
