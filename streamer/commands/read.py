@@ -1,6 +1,7 @@
 """`hazecast read`: what files hold, as the daemon would take it."""
 
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -45,9 +46,11 @@ def command(files: tuple[Path, ...], stations: Path | None, **options: Any) -> N
     listed = stations or project.stations
     reading = read_files(files, read_stations(listed, how) if listed.exists() else None, how)
 
-    encode, out = msgspec.json.Encoder().encode, click.get_binary_stream("stdout")
+    encode, out = msgspec.json.Encoder().encode_lines, click.get_binary_stream("stdout")
     for kind, table in reading.tables.items():
-        out.writelines(encode(row) + b"\n" for row in rows(kind, table))
+        records = rows(kind, table)
+        while batch := list(islice(records, 1000)):
+            out.write(encode(batch))
     out.flush()
     dropped = [f"{name}: {count:,} dropped ({cause})" for (name, cause), count in reading.dropped.items()]
     if messages := [*reading.notes, *dropped, *map(str, reading.refused)]:

@@ -24,7 +24,10 @@ def read_files(
         cause = "is a grid, which is read at stations; name their list with --stations"
         readings.append(Reading(refused=[Refusal(str(path), None, cause) for path in gridded]))
     elif gridded and stations:
-        readings.append(read_grids(gridded, stations))
+        try:
+            readings.append(read_grids(gridded, stations))
+        except HazecastError as error:  # a run with a faulty file is left out whole
+            readings.append(Reading(refused=[Refusal("grids not read", None, str(error))]))
     return merged(readings)
 
 

@@ -5,7 +5,6 @@ faulty group, reads `////` as 10 km, and guesses a wind's unit. Groups repeat en
 so each is decoded once.
 """
 
-import math
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -14,8 +13,10 @@ from typing import Any, Literal, NamedTuple
 
 import metar.Datatypes
 import metar.Metar
+import numpy as np
 
 from model_store.errors import HazecastError
+from processors.moisture import relative_humidity_pct
 
 MAX_LENGTH = 2000
 CLOCK_SLACK = timedelta(days=1)  # how far a report may be dated after the time that places it
@@ -190,7 +191,6 @@ def _add_remark(values: dict[str, float], text: str) -> None:
         values["precipitation_mm"] = round(int(match["precip"]) * 0.254, 2)
 
 
+@lru_cache(maxsize=16384)
 def _humidity(temperature: float, dewpoint: float) -> float:
-    """By the Magnus formula over water, with the WMO's constants."""
-    exponent = 17.62 * (dewpoint / (243.12 + dewpoint) - temperature / (243.12 + temperature))
-    return round(100 * math.exp(min(exponent, 0)), 1)
+    return round(min(float(relative_humidity_pct(np.array(temperature), np.array(dewpoint))), 100.0), 1)

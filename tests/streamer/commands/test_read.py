@@ -50,3 +50,12 @@ def test_an_unknown_zone_is_a_usage_error(read):
     result = read("", "--timezone", "Mars/Olympus")
     assert "'Mars/Olympus' is no time zone" in result.stderr
     assert result.exit_code == 2
+
+
+def test_a_broken_grid_is_refused_and_other_files_are_still_read(read, tmp_path):
+    (tmp_path / "stations.csv").write_text("station,latitude,longitude\nA,1,1\n")
+    (tmp_path / "run.grib2").write_bytes(b"GRIB\0\0\0\x02" + (5000).to_bytes(8))
+    result = read("station,time,visibility_m\nA,2024-03-01,2\n", "run.grib2")
+    assert json.loads(result.stdout)["visibility_m"] == 2
+    assert "run.grib2" in result.stderr
+    assert result.exit_code == 1
