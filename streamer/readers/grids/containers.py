@@ -31,15 +31,17 @@ def check_classic(path: Path) -> None:
 def check_hdf5(path: Path) -> None:
     import h5py
 
-    def points_outside(name: str, link: object) -> bool | None:  # None carries the walk on
-        if not isinstance(link, h5py.HardLink):  # NetCDF writes no other kind
-            return True
-        item = file[name]
-        return (isinstance(item, h5py.Dataset) and (item.is_virtual or bool(item.external))) or None
-
+    names: list[bytes] = []
     with h5py.File(path, "r") as file:
-        if file.visititems_links(points_outside):
-            raise HazecastError(_POINTS_OUTSIDE)
+        try:
+            file.id.links.visit(names.append)
+            for name in names:
+                if file.id.links.get_info(name).type != h5py.h5l.TYPE_HARD:  # NetCDF writes no other kind
+                    raise HazecastError(_POINTS_OUTSIDE)
+                if isinstance(item := file[name], h5py.Dataset) and (item.is_virtual or item.external):
+                    raise HazecastError(_POINTS_OUTSIDE)
+        except KeyError as error:  # h5py's word for an object that it cannot open
+            raise incomplete(error) from error
 
 
 def check_hdf4(path: Path) -> None:

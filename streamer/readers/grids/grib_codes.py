@@ -96,7 +96,9 @@ def identify(keys: Keys) -> Field | None:
     stamp = f"{keys('dataDate'):08}{keys('dataTime'):04}"
     run = Run(_model(keys), datetime.strptime(stamp, "%Y%m%d%H%M").replace(tzinfo=UTC))
     rank = 2 * (keys("perturbationNumber") or 0) + (units == "mm/s")  # the control run; totals before rates
-    return Field(run, variable, start_h, end_h, bool(keys("uvRelativeToGrid")), rank)
+    # From the flags, because ecCodes has no `uvRelativeToGrid` on a polar stereographic grid.
+    along_grid = bool((keys("resolutionAndComponentFlags") or 0) & 0b1000)
+    return Field(run, variable, start_h, end_h, along_grid, rank)
 
 
 def _model(keys: Keys) -> str:

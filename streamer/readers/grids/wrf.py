@@ -41,6 +41,16 @@ _PLAIN = {  # variables with levels are taken on the lowest
     "PM10": ("pm10", "ug/m3"),
     **{gas: (gas, "ppm") for gas in ("o3", "no2", "so2", "co")},
 }
+# Zero until the first time step computes them, which would read as dense fog or as perfectly clean air.
+_DIAGNOSED = (
+    "visibility",
+    "boundary_layer_height",
+    "sea_level_pressure",
+    "solar_radiation",
+    "pm25",
+    "pm10",
+    "aod",
+)
 _DUST_BINS = tuple(f"DUST_{size}" for size in range(1, 6))
 
 
@@ -87,6 +97,8 @@ def read(dataset: Any, samples: Samples) -> None:
         with np.errstate(all="ignore"):
             found = [*_surface(frame), *_aloft(frame)]
         for quantity, level, units, values in found:
+            if lead_h == 0 and quantity in _DIAGNOSED:
+                values = np.where(values == 0, np.nan, values)
             if variable := conversion(quantity, level, units):
                 samples.add(Field(run, variable, lead_h, lead_h, along_grid=True), stencil, values)
         if lead_h > 0 and frame.has("RAINNC") and (rain := conversion("precipitation", WHOLE, "mm")):
