@@ -16,8 +16,8 @@ HORIZON = 12
 QUICK = {
     "bfm": {"max_rows": 4000, "rounds": 30},
     "fusion": {"max_rows": 6000},
-    "nskea": {"max_rows": 3000},
-    "pgml": {"max_rows": 4000},
+    "nskea": {"max_rows": 3000, "generations": 10, "population": 20, "rounds": 5},
+    "pgml": {"max_rows": 4000, "rounds": 30, "learning_rate": 0.15},
 }
 
 
