@@ -24,6 +24,7 @@ WEATHER = (
 )
 POLLUTANTS = ("pm25_ugm3", "pm10_ugm3", "no2_ugm3", "o3_ugm3", "so2_ugm3", "co_ugm3")
 AOD = "aod_550"
+FAMILIES: dict[Kind, tuple[str, ...]] = {"observation": WEATHER, "pollutant": POLLUTANTS, "aod": (AOD,)}
 REPORTED = (*WEATHER, *POLLUTANTS, AOD)
 MODEL_ONLY = ("geopotential_height_m", "boundary_layer_height_m", "friction_velocity_ms", "dust_ugm3")
 

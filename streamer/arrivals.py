@@ -59,8 +59,12 @@ def _reports(rows: pd.DataFrame) -> records.Records:
     return records.reports(rows["station"].to_numpy(), seconds(rows["time"]), np.asarray(corrected), values)
 
 
+def run_variables(rows: pd.DataFrame) -> dict[str, Floats]:
+    return _columns(rows.drop(columns=list(_RUN_KEYS), errors="ignore").select_dtypes("number"))
+
+
 def _runs(model: str, rows: pd.DataFrame) -> records.Records:
-    values = _columns(rows.drop(columns=list(_RUN_KEYS), errors="ignore").select_dtypes("number"))
+    values = run_variables(rows)
     run_hour = seconds(rows["run_time"]) // HOUR_S
     return records.runs(
         model, rows["station"].to_numpy(), run_hour, rows["lead_h"].to_numpy(np.int64), values

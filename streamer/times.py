@@ -5,9 +5,18 @@ from datetime import UTC, datetime
 from processors.state.records import HOUR_S
 
 
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def as_utc(time: datetime) -> datetime:
+    """A time with no zone is UTC."""
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
 def hour_of(time: datetime) -> int:
-    """Rounded down. A time with no zone is UTC."""
-    return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp() // HOUR_S)
+    """Rounded down."""
+    return int(as_utc(time).timestamp() // HOUR_S)
 
 
 def time_of(hour: int) -> datetime:
@@ -15,4 +24,4 @@ def time_of(hour: int) -> datetime:
 
 
 def stamp(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return f"{as_utc(time).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -32,6 +32,10 @@ class Records(NamedTuple):
         keys = self.rank.astype(np.int64) << 32 | (values.view(np.uint32) ^ _NAN_BITS)
         return np.where(np.isnan(values), 0, keys)
 
+    def run_hours(self) -> Ints:
+        """For records of runs, the run that each is from."""
+        return self.rank - _RUN_RANK_ORIGIN
+
     def where(self, rows: Mask) -> "Records":
         values = {name: column[rows] for name, column in self.values.items()}
         return Records(self.station[rows], self.hour[rows], self.rank[rows], values)

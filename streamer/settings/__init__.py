@@ -8,10 +8,14 @@ from pydantic import Field, NonNegativeFloat, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from model_store.errors import HazecastError
+from streamer.settings.alerts import AlertSettings
 from streamer.settings.feeds import FeedSettings
 from streamer.settings.forecast import ForecastSettings
+from streamer.settings.http import HttpSettings
 from streamer.settings.reading import ReadingSettings
 from streamer.settings.section import Location, home
+from streamer.settings.services import KafkaSettings, RedisSettings
+from streamer.settings.worker import RunSettings, WorkerSettings
 
 FILE_NAME = "hazecast.toml"
 
@@ -24,6 +28,10 @@ class Settings(BaseSettings):
     data: Location = Path("hazecast-data")
     stations: Location = Path("stations.csv")
     models: Location | None = None  # by default, inside `data`
+    archive: Location = Path(
+        "archive"
+    )  # the daemon warms its state from it, appends to it and retrains on it
+    prefix: str = Field("hazecast", pattern=r"^[A-Za-z0-9_-]{1,64}$")  # of topics and Redis keys
 
     # How long after its own time a record with no `available_time` counts as available, in an archive.
     nwp_delay_h: NonNegativeFloat = 6
@@ -35,6 +43,12 @@ class Settings(BaseSettings):
     model: dict[str, dict[str, Any]] = {}  # by model name; each model checks its own
     reading: ReadingSettings = Field(default_factory=ReadingSettings)
     feeds: FeedSettings = Field(default_factory=FeedSettings)
+    runs: RunSettings = Field(default_factory=RunSettings)
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
+    kafka: KafkaSettings = Field(default_factory=KafkaSettings)
+    redis: RedisSettings = Field(default_factory=RedisSettings)
+    worker: WorkerSettings = Field(default_factory=WorkerSettings)
+    http: HttpSettings = Field(default_factory=HttpSettings)
 
     @property
     def models_folder(self) -> Path:

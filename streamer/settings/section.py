@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-home: ContextVar[Path] = ContextVar("home", default=Path())  # noqa: B039 (a Path is immutable)
+home: ContextVar[Path] = ContextVar("home", default=Path())
 
 # A relative path counts from the settings file, so a command means the same from any folder.
 Location = Annotated[Path, AfterValidator(lambda path: (home.get() / path.expanduser()).absolute())]

@@ -1,0 +1,3 @@
+from streamer.commands import main
+
+main(prog_name="hazecast")

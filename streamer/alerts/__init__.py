@@ -1,0 +1,1 @@
+"""Alerts: raising them in the worker, and delivering them."""

@@ -1,0 +1,1 @@
+"""The log that carries the topics: Kafka, or Redis Streams."""

@@ -1,0 +1,59 @@
+"""The one way in which state changes. The order is what makes it safe:
+
+1. Writes, input offsets and pending output go to Redis in one atomic step, unless the fence has moved.
+2. The output is published.
+3. The output is deleted from Redis. Whatever a crash leaves there, the leader publishes again.
+"""
+
+import uuid
+from typing import Any
+
+import msgspec
+from redis.asyncio import Redis
+from redis.exceptions import WatchError
+
+from streamer.log.interface import Log, Message
+from streamer.storage.layout import Keys
+
+
+class FencedError(Exception):
+    """Someone else has done, or taken over, this work."""
+
+
+class Transaction:
+    def __init__(self, redis: Redis, keys: Keys, log: Log, *, silent: bool = False) -> None:
+        """A `silent` one rebuilds lost state, whose output has been published already."""
+        self._redis: Any = redis
+        self._keys, self._log, self.silent = keys, log, silent
+        self.token = uuid.uuid4().hex
+        self.writes: Any = redis.pipeline()  # only gathers commands
+        self.output: list[Message] = []
+
+    async def commit(self, fence: str, expected: bytes | None) -> None:
+        """Step 1, if the key `fence` still holds `expected`."""
+        if self.output and not self.silent:
+            self.writes.hset(self._keys.outbox, self.token, msgspec.msgpack.encode(self.output))
+        async with self._redis.pipeline() as atomic:
+            await atomic.watch(fence)
+            if await atomic.get(fence) != expected:
+                raise FencedError
+            atomic.multi()
+            for arguments, options in self.writes.command_stack:
+                atomic.execute_command(*arguments, **options)
+            try:
+                await atomic.execute()
+            except WatchError:
+                raise FencedError from None
+
+    async def publish(self) -> None:
+        """Steps 2 and 3."""
+        if self.output and not self.silent:
+            await self._log.publish(self.output)
+            await self._redis.hdel(self._keys.outbox, self.token)
+
+
+async def drain_outbox(redis: Any, keys: Keys, log: Log) -> None:
+    for token in await redis.hkeys(keys.outbox):
+        if content := await redis.hget(keys.outbox, token):
+            await log.publish(msgspec.msgpack.decode(content, type=list[Message]))
+            await redis.hdel(keys.outbox, token)

@@ -1,0 +1,49 @@
+"""The Faust app that hosts a worker on Kafka."""
+
+import asyncio
+from contextlib import suppress
+
+import faust
+from faust.app.base import BootStrategy
+
+from streamer.worker.worker import Worker
+
+
+class _ServicesOnly(BootStrategy):
+    """The worker reads in batches of its own and serves its own HTTP, on loopback."""
+
+    enable_kafka = False
+    enable_web = False
+
+
+class _App(faust.App):
+    BootStrategy = _ServicesOnly
+
+
+class WorkerService(faust.Service):
+    """A worker as a service, which any Faust app can take on with `app.add_runtime_dependency`."""
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self._worker = worker
+
+    async def on_start(self) -> None:
+        self.running = asyncio.create_task(self._worker.run())
+
+    async def on_stop(self) -> None:
+        self.running.cancel()
+        with suppress(asyncio.CancelledError, Exception):  # whoever awaits `running` hears of a failure
+            await self.running
+
+
+async def run_in_faust(worker: Worker) -> None:
+    settings = worker.runtime.settings
+    brokers = [f"kafka://{broker}" for broker in settings.kafka.client_options()["bootstrap_servers"]]
+    app = _App(settings.prefix, broker=brokers, producer_only=True, datadir=settings.data / "faust")
+    await app.start()
+    try:
+        service = WorkerService(worker)
+        await app.add_runtime_dependency(service)
+        await asyncio.shield(service.running)
+    finally:
+        await app.stop()

@@ -1,0 +1,116 @@
+"""Deciding when a cycle is due, and where it cuts the log. Only this reads the clock for the leader."""
+
+import time
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import msgspec
+
+from processors.state.history import PAST_H
+from processors.state.records import HOUR_S
+from streamer.log.interface import INPUTS, Batch, Offsets, Reader, Topic, of_topics
+from streamer.messages.decoding import UNUSABLE, Decoded, RunValues
+from streamer.messages.types import Cycle, RunHeader
+from streamer.times import hour_of, time_of
+from streamer.worker.ingest import Ingest
+from streamer.worker.runtime import Runtime
+
+_header = msgspec.json.Decoder(RunHeader).decode
+
+
+class _Trigger(NamedTuple):
+    time_ms: int
+    partition: str
+    offset: int
+    run: RunValues
+
+
+class Schedule:
+    def __init__(self, runtime: Runtime, reader: Reader, ingest: Ingest) -> None:
+        self._runtime, self._reader, self._ingest = runtime, reader, ingest
+
+    async def next(self, settled: Offsets, ends: Offsets) -> Cycle | Offsets:
+        """The next cycle if one is due, else how far the inputs may be applied.
+
+        `settled` was read before `ends`, so no trigger that we have yet to see can come before it.
+        """
+        log, head = self._runtime.log, self._runtime.mirror.head
+        ends = of_topics(ends, *INPUTS)
+        batches = await self._reader.read(head.offsets, of_topics(ends, Topic.RUNS))
+        trigger = min(
+            filter(None, map(self._first_trigger, batches)), default=None, key=lambda each: each[:3]
+        )
+        hour = self._scheduled_hour(
+            caught_up=all(head.offsets.get(name, 0) >= at for name, at in settled.items())
+        )
+        due_ms = min(
+            trigger.time_ms if trigger else float("inf"), float("inf") if hour is None else self._due_ms(hour)
+        )
+        # Past the last notification read from a partition that holds more, there may be an earlier trigger.
+        for batch in sorted(batches, key=lambda batch: batch.times_ms[-1:]):
+            unread = batch.next_offset < ends[batch.partition]
+            if unread and max(batch.times_ms, default=0) < due_ms:
+                cut = await log.offsets_at(max(batch.times_ms, default=0), ends)
+                return cut | {batch.partition: batch.next_offset}
+        if trigger and trigger.time_ms == due_ms:
+            return await self._run_cycle(trigger, ends)
+        if hour is not None:
+            # The very first cycle takes all that there is, however far into the hour the daemon starts.
+            cut = await log.offsets_at(int(due_ms), ends) if head.cycle else settled
+            return Cycle(time_of(hour), "schedule", cut, due=_time(int(due_ms)))
+        return settled
+
+    def _first_trigger(self, batch: Batch) -> _Trigger | None:
+        """The first usable notification of a run newer than any of its model's that has caused a cycle."""
+        triggered = self._runtime.mirror.head.triggered
+        for offset, time_ms, content in zip(batch.offsets, batch.times_ms, batch.values, strict=True):
+            try:
+                header = _header(content)
+                is_new = header.run_time and hour_of(header.run_time) > triggered.get(header.model, -(2**31))
+            except UNUSABLE:
+                continue
+            if header.trigger and is_new:
+                decoded = Decoded(self._runtime.mirror.network, self._ingest.admission())
+                decoded.add(Batch(batch.partition, [offset], [time_ms], [content], offset + 1))
+                if decoded.runs:
+                    return _Trigger(time_ms, batch.partition, offset, decoded.runs[0])
+        return None
+
+    async def _run_cycle(self, trigger: _Trigger, ends: Offsets) -> Cycle:
+        last, run = self._runtime.mirror.head.cycle, trigger.run
+        cut = await self._runtime.log.offsets_at(trigger.time_ms + 1, await self._runtime.log.ends(INPUTS))
+        # Another notification stamped in the same millisecond keeps its own turn.
+        cut |= await self._runtime.log.offsets_at(trigger.time_ms, of_topics(ends, Topic.RUNS))
+        cut[trigger.partition] = trigger.offset + 1
+        issue_time, revision = time_of(run.available_s // HOUR_S), 0
+        if last and last.issue_time >= issue_time:
+            issue_time, revision = last.issue_time, last.revision + 1
+        return Cycle(
+            issue_time, "run", cut, revision, _time(trigger.time_ms), run=(run.model, time_of(run.run_hour))
+        )
+
+    def _due_ms(self, hour: int) -> int:
+        return int((hour * HOUR_S + self._runtime.settings.forecast.wait_minutes * 60) * 1000)
+
+    def _scheduled_hour(self, caught_up: bool) -> int | None:
+        """The earliest scheduled hour that has come and has had no cycle.
+
+        There is none while the state holds nothing recent, so replaying old data sets off no timer.
+        """
+        head, now = self._runtime.mirror.head, time.time()
+        this_hour = int(now // HOUR_S)
+        newest = max(head.newest.values(), default=0) // HOUR_S
+        if this_hour - newest > PAST_H:
+            return None
+        if head.cycle is None:
+            candidates = range(this_hour - 24, this_hour + 1)[::-1] if caught_up else range(0)
+        else:
+            candidates = range(max(hour_of(head.cycle.issue_time) + 1, this_hour - PAST_H), this_hour + 1)
+        hours = self._runtime.settings.forecast.issue_hours
+        return next(
+            (hour for hour in candidates if hour % 24 in hours and self._due_ms(hour) <= now * 1000), None
+        )
+
+
+def _time(ms: int) -> datetime:
+    return datetime.fromtimestamp(ms / 1000, UTC)
