@@ -16,6 +16,7 @@ from streamer.readers.grids.samples import Field, Run, Samples
 from streamer.readers.grids.stencil import Stencil
 
 _HOUR = timedelta(hours=1)
+_ON_LEVELS = ("t", "u", "v", "q", "r")  # ECMWF's converter drops the coordinate of a lone pressure level
 _ENSEMBLE = ("number", "realization", "ensemble_member", "member")
 
 
@@ -42,7 +43,7 @@ def read(dataset: Any, file_name: str, samples: Samples) -> None:
             continue
         for at in _slices(variable, axes, samples):
             if field := _field(variable, description, axes, at, model, samples):
-                if only_aod and axes.times(at)[0] is None:
+                if only_aod and axes.times(at)[0] is None:  # a raster, not a run
                     field = field._replace(run=field.run._replace(model=None))
                 samples.add(field, stencil, corners(variable, at, plane, stencil))
 
@@ -76,6 +77,9 @@ def _field(
     quantity, level, units = description
     if axes.vertical is not None and (level is None or axes.vertical.ndim):
         level = axes.level(at)
+    elif level is None and variable.name in _ON_LEVELS:
+        samples.refuse(f"{variable.name} is left out: the file does not say on which level it lies")
+        return None
     else:
         level = level or screen_level(quantity)
     if level is None or level_suffix(quantity, level) is None:

@@ -25,6 +25,7 @@ def _named(variable: Variable, *names: str) -> bool:
 class Axes:
     def __init__(self, dataset: Any, variable: Variable) -> None:
         self._dataset = dataset
+        self._dates: dict[str, Any] = {}
         own = [*variable.dimensions, *text(variable, "coordinates").split()]
         fitting = [v for v in dataset.variables.values() if set(v.dimensions) <= set(variable.dimensions)]
         fitting.sort(key=lambda v: v.name not in own)
@@ -76,11 +77,11 @@ class Axes:
 
     def times(self, at: At) -> tuple[datetime | None, datetime]:
         """The start of the run, if the file states it, and the valid time."""
-        start = None if self._start is None else _dates(self._start, self._start, at)[0]
+        start = None if self._start is None else self._date(self._start, self._start, at)
         if self._valid is not None:
             if start is None and text(self._valid, "reference_time_type") == "3":  # wgrib2: one run
                 start = datetime.fromtimestamp(float(text(self._valid, "reference_time")), UTC)
-            return start, _dates(self._valid, self._valid, at)[0]
+            return start, self._date(self._valid, self._valid, at)
         if start and self._step is not None:
             return start, start + timedelta(**{text(self._step, "units"): float(whole(self._step, at))})
         if start:
@@ -91,8 +92,22 @@ class Axes:
         raise HazecastError("has no time; add a time coordinate with units such as `hours since 2026-01-01`")
 
     def period(self, at: At) -> list[datetime] | None:
-        bounds = "" if self._valid is None else text(self._valid, "bounds")
-        return _dates(self._dataset[bounds], self._valid, at) if bounds in self._dataset.variables else None
+        bounds = None if self._valid is None else self._dataset.variables.get(text(self._valid, "bounds"))
+        if bounds is None:
+            return None
+        return [self._date(bounds, self._valid, {**at, bounds.dimensions[-1]: end}) for end in (0, 1)]
+
+    def _date(self, variable: Variable, described_by: Variable, at: At) -> datetime:
+        if variable.name not in self._dates:
+            numbers = whole(variable)
+            if not np.isfinite(numbers).all():
+                raise incomplete("a time is not written yet")
+            calendar = text(described_by, "calendar") or "standard"
+            self._dates[variable.name] = np.array(netCDF4.num2date(numbers, described_by.units, calendar))
+        date = self._dates[variable.name][tuple(at[name] for name in variable.dimensions)]
+        # Through text, as an origin before 1582 gives no Python dates; to the second, as days are inexact.
+        exact = datetime.fromisoformat(date.isoformat()) + timedelta(seconds=0.5)
+        return exact.replace(microsecond=0, tzinfo=UTC)
 
 
 def _is_vertical(variable: Variable) -> bool:
@@ -103,14 +118,3 @@ def _is_vertical(variable: Variable) -> bool:
         or text(variable, "axis") == "Z"
         or _named(variable, "height")
     )
-
-
-def _dates(variable: Variable, described_by: Variable, at: At) -> list[datetime]:
-    numbers = whole(variable, at).ravel()[:2]
-    if not np.isfinite(numbers).all():
-        raise incomplete("a time is not written yet")
-    calendar = text(described_by, "calendar") or "standard"
-    dates: Any = netCDF4.num2date(numbers, text(described_by, "units"), calendar)
-    # An origin before 1582 is no Python date, and fractions of days are inexact.
-    exact = [datetime(*date.timetuple()[:6], date.microsecond, tzinfo=UTC) for date in dates]  # type: ignore[misc]
-    return [(date + timedelta(seconds=0.5)).replace(microsecond=0) for date in exact]

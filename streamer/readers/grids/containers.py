@@ -29,7 +29,7 @@ def check_classic(path: Path) -> None:
 
 
 def check_hdf5(path: Path) -> None:
-    import h5py
+    import h5py  # type: ignore[import-untyped]
 
     names: list[bytes] = []
     with h5py.File(path, "r") as file:

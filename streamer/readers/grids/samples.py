@@ -44,6 +44,7 @@ class Samples:
         self.runs: dict[Run, dict[str, Series]] = defaultdict(lambda: defaultdict(dict))
         self.covered = np.zeros(len(self.stations), bool)
         self.refused: dict[Refusal, None] = {}  # an ordered set
+        self.notes: dict[str, None] = {}
         self.dropped: Counter[tuple[str, str]] = Counter()
         self.grids: dict[
             str, tuple[Stencil, Ints]

@@ -1,6 +1,7 @@
 """Where stations lie on a grid: the four points around each, and their bilinear weights."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Stencil:
     weights: Floats  # all zero for a station outside the grid
     turn: Floats | None  # radians anticlockwise from east to the grid's x axis; None where they agree
 
-    @property
+    @cached_property
     def inside(self) -> Mask:
         return np.asarray(self.weights.any(axis=0))
 

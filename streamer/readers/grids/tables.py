@@ -40,7 +40,7 @@ def to_reading(samples: Samples, source: str) -> Reading:
         _resolve_vectors(hour, samples)
         _blank_underground(hour, elevation)
 
-    readings = [Reading(refused=list(samples.refused), dropped=samples.dropped)]
+    readings = [Reading(refused=list(samples.refused), dropped=samples.dropped, notes=list(samples.notes))]
     for hours in (forecasts, rasters):
         if len(table := _table(hours, samples)):
             if hours is rasters:
@@ -56,6 +56,8 @@ def _hourly(name: str, series: Series, samples: Samples) -> dict[int, Values]:
             samples.dropped[name, "falling_total"] += fallen
         means |= dict.fromkeys(hours, np.clip(mean, *_BOUNDS[name]) if name in _BOUNDS else mean)
     instants = between_instants(series)
+    if not (means or instants):
+        samples.notes[f"{samples.source}: {name} is not used: its steps settle no single hour"] = None
     return instants | means if name == _RAIN else means | instants
 
 

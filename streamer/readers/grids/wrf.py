@@ -141,7 +141,7 @@ def _relative(mixing_ratio: Floats, temperature_k: Floats, pressure_pa: Floats) 
     """In percent. The humidity of air with a dew point of 0 °C, scaled to the true vapour pressure."""
     vapour_pa = pressure_pa * mixing_ratio / (_WATER_TO_AIR + mixing_ratio)
     at_freezing = relative_humidity_pct(temperature_k - 273.15, np.zeros_like(temperature_k))
-    return np.clip(at_freezing * vapour_pa / _SATURATED_AT_0C_PA, 0, 100)
+    return np.asarray(at_freezing * vapour_pa / _SATURATED_AT_0C_PA).clip(0, 100)
 
 
 def _surface(frame: _Frame) -> Iterator[Found]:

@@ -81,6 +81,11 @@ def test_unknown_units_are_named(path):
     assert "its units, 'cables', are not known" in causes(reading)[0]
 
 
+def test_a_field_from_an_unstated_pressure_level_is_not_taken_for_the_surface(path):
+    write_netcdf(path, cf_axes() | {"t": cf_field([270], units="K", standard_name="air_temperature")})
+    assert "on which level" in causes(read_grids([path], [HERE]))[0]
+
+
 def test_a_grid_needs_coordinates(path):
     write_netcdf(path, {"vis": cf_field([3], units="m")})
     with pytest.raises(HazecastError, match="no grid of latitudes and longitudes"):

@@ -52,6 +52,17 @@ def test_rain_totals_become_hourly(path, totals):
     assert rain.to_dict() == approx(dict(enumerate(np.repeat([2, 3, 1], 3) / 3, 1)))
 
 
+def test_a_long_total_alone_gives_no_hours_and_says_so(path):
+    reading = read_grids([write(path, message(RAIN, 9, "0-12"))], [HERE])
+    assert not reading.tables
+    assert "precipitation_mm is not used" in reading.notes[0]
+
+
+def test_no_stations_or_no_files(path):
+    assert not read_grids([write(path, message(T2, 280))], []).tables
+    assert not read_grids([], [HERE]).tables
+
+
 def test_a_falling_total_is_zero_and_flagged(path):
     write(path, message(RAIN, 40, "0-1"), message(RAIN, 37, "0-2"), message(RAIN, 36.99, "0-3"))
     reading = read_grids([path], [HERE])

@@ -41,7 +41,8 @@ def sample(start):
 
 def test_no_sample_is_left_out():
     folders = [shared(f"formats/{name}") for name in ("grib", "aod", "wrf", "cf-netcdf")]
-    assert {f"{f.name}/{path.name}" for f in folders for path in f.iterdir()} == {*SAMPLES, RASTER}
+    found = {f"{f.name}/{path.name}" for f in folders for path in f.iterdir() if path.suffix != ".idx"}
+    assert found == {*SAMPLES, RASTER}  # cfgrib leaves an index beside each file that it opens
 
 
 @pytest.mark.parametrize("name", SAMPLES)
