@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
+from importlib import import_module
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
@@ -42,15 +43,7 @@ class Forest:
 
     @cached_property
     def boosters(self) -> dict[str, "Booster"]:
-        import lightgbm
-        import xgboost
-
-        return {
-            name: lightgbm.Booster(model_str=content.decode())
-            if suffix == _LIGHTGBM
-            else xgboost.Booster(model_file=bytearray(content))
-            for name, (suffix, content) in self._stored.items()
-        }
+        return {name: _loaded(*stored) for name, stored in self._stored.items()}
 
     def margins(self, features: Features) -> dict[str, Floats]:
         """Each booster's raw output, in the features' shape. Safe to call from several threads."""
@@ -85,14 +78,13 @@ class Forest:
 
     def contributions(self, name: str, features: Features) -> Floats:
         """One booster's TreeSHAP values [..., feature], without the base value."""
-        import xgboost
-
-        booster, matrix = self.boosters[name], features.matrix(self.features)
-        if isinstance(booster, xgboost.Booster):
-            values = booster.predict(xgboost.DMatrix(matrix), pred_contribs=True)
+        booster: Any = self.boosters[name]
+        matrix = features.matrix(self.features)
+        if self._stored[name][0] == _LIGHTGBM:
+            values = booster.predict(matrix, pred_contrib=True)
         else:
-            values = np.asarray(booster.predict(matrix, pred_contrib=True))
-        return values[:, :-1].astype(np.float32).reshape(*features.shape, len(self.features))
+            values = booster.predict(import_module("xgboost").DMatrix(matrix), pred_contribs=True)
+        return np.asarray(values[:, :-1], np.float32).reshape(*features.shape, len(self.features))
 
     def files(self) -> dict[str, bytes]:
         return {name + suffix: content for name, (suffix, content) in self._stored.items()}
@@ -110,8 +102,16 @@ class Forest:
 
 
 def _stored(booster: "Booster") -> tuple[str, bytes]:
+    if hasattr(booster, "model_to_string"):
+        return _LIGHTGBM, booster.model_to_string().encode()
+    return _XGBOOST, bytes(booster.save_raw("json"))
+
+
+def _loaded(suffix: str, content: bytes) -> "Booster":
+    if suffix == _LIGHTGBM:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=content.decode())
     import xgboost
 
-    if isinstance(booster, xgboost.Booster):
-        return _XGBOOST, bytes(booster.save_raw("json"))
-    return _LIGHTGBM, booster.model_to_string().encode()
+    return xgboost.Booster(model_file=bytearray(content))

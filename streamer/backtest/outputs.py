@@ -6,8 +6,9 @@ import msgspec
 from rich.table import Table
 
 from model_store.store import ModelStore
+from streamer.backtest import report
 from streamer.backtest.replay import Backtest
-from streamer.backtest.scoring import Scores
+from streamer.backtest.scoring import Scores, headline
 
 
 def write(result: Backtest, scores: Scores, folder: Path) -> None:
@@ -17,11 +18,14 @@ def write(result: Backtest, scores: Scores, folder: Path) -> None:
     store = ModelStore(folder / "models")
     store.save(result.version)
     store.promote(result.task.target.name, result.version.name)
+    (folder / "report.html").write_text(report.render(result, scores), encoding="utf-8")
 
 
 def summary(scores: Scores) -> Table:
-    systems = list(scores["overall"])
-    table = Table("leads", *systems, title=f"RMSE of {scores['target']} ({scores['unit']})", box=None)
-    for band, row in {**scores["by_band"], "all": scores["overall"]}.items():
-        table.add_row(band, *(f"{row[system]['rmse']:.4g}" for system in systems))
+    title, spans = headline(scores)
+    table = Table("leads", title=title, box=None)
+    for system in scores["overall"]:
+        table.add_column(system, justify="right")
+    for span, row in spans.items():
+        table.add_row(span, *row.values())
     return table

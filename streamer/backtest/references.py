@@ -46,4 +46,4 @@ class References:
             sums, counts = (np.bincount(self._slot, w, self._stations * 24) for w in (values, None))
             usual = ratio(sums.astype(np.float32), counts)
             self._usual[threshold] = fill(usual, mean_of_known(usual))
-        return self._usual[threshold][made.view.cases.station[:, None] * 24 + made.view.valid_hour % 24]
+        return self._usual[threshold].take(made.view.cases.station[:, None] * 24 + made.view.valid_hour % 24)

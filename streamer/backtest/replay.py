@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from model_store.errors import HazecastError
 from model_store.features import Features
 from model_store.learner import Examples
 from model_store.store import Version
-from processors.arrays import Floats, Ints
+from processors.arrays import Floats, Ints, Mask
 from processors.forecaster import Forecaster, Forecasts
 from processors.fusion import bands_to
 from processors.state.derived import Derived
@@ -31,10 +32,13 @@ class Backtest:
     version: Version
     sample: Features  # some training rows, to attribute forecasts on
     forecasts: pd.DataFrame  # `KEYS`, value, observed, and the model's quantiles and probabilities
-    references: (
-        pd.DataFrame
-    )  # the same rows: a column for each reference, and `climatology:p_...` frequencies
+    references: pd.DataFrame  # the same rows: each reference, and `climatology:p_...` frequencies
     weights: pd.DataFrame  # issue_time, member, band, and the network's mean nmb, me and weight
+
+    @property
+    def verified(self) -> Mask:
+        """The rows that are scored: those with an observation and a persistence forecast."""
+        return (self.forecasts["observed"].notna() & self.references["persistence"].notna()).to_numpy()
 
 
 def issues_after(task: Task) -> Ints:
@@ -102,7 +106,7 @@ def _flat(columns: dict[str, Floats]) -> pd.DataFrame:
 
 def _mean_weights(made: Forecasts, forecaster: Forecaster) -> pd.DataFrame:
     bands = [f"{first}-{last} h" for first, last in bands_to(forecaster.horizon)]
-    levels = [forecaster.learner.members, bands, utc_times(made.view.cases.issue)]
+    levels: list[Any] = [forecaster.learner.members, bands, utc_times(made.view.cases.issue)]
     table = _flat({"nmb": made.weights.nmb, "me": made.weights.me, "weight": made.weights.weight})
     table.index = pd.MultiIndex.from_product(levels, names=["member", "band", "issue_time"])
     return table.groupby(level=["issue_time", "member", "band"], sort=False).mean().reset_index()
