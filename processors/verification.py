@@ -14,7 +14,7 @@ LATEST_REPORT_H = 24  # a report later than this is too late to be scored
 
 
 def issued(made: Forecasts, stations: range) -> Floats:
-    """What to keep of one issue's forecasts: [lead, each system and then the event's probability, station]."""
+    """What to keep of one issue: [lead, each system and then the event's probability, station]."""
     view, target = made.view, made.view.target
     chance = fill(
         made.probability_of(target.event), target.crosses(made.value, target.event).astype(np.float32)

@@ -15,6 +15,7 @@ from processors.variables import REPORTED, Kind
 from streamer.readers.records import Archive, Reading
 from streamer.settings import Settings
 
+_STRAY_H = 5 * 8766
 _RUN_KEYS = ("model", "station", "run_time", "lead_h", "available_time")
 
 
@@ -48,6 +49,14 @@ def timeline(archive: Archive, settings: Settings) -> Timeline:
     found = list(arrivals(archive.reading, archive.network, settings))
     if not found:
         raise HazecastError("the archive holds no records of its stations")
+    # A few stamps from a clock that was reset must not stretch every array over decades.
+    hours = np.concatenate([each.records.hour for each in found])
+    first, last = np.percentile(hours[:: len(hours) // 100_000 + 1], [1, 99], method="nearest")
+    for i, (rows, available) in enumerate(found):
+        near = (rows.hour > first - _STRAY_H) & (rows.hour < last + _STRAY_H)
+        if not near.all():
+            archive.reading.dropped["time", "years_from_the_rest"] += int((~near).sum())
+            found[i] = Arrivals(rows.where(near), available[near])
     return Timeline(found, len(archive.network))
 
 

@@ -1,11 +1,12 @@
 """A simulated network, for the demo, tests and benchmarks. Nothing here is a real measurement.
 
-Slow regional signals drive everything. Fog forms on calm, humid nights; haze builds in stagnant air and swells
-with humidity; dust rises where the friction velocity passes a threshold. The NWP model sees the same weather
-with a bias, and with an error that grows with lead.
+Slow regional signals drive everything. Fog forms on calm, humid nights; haze builds in stagnant air and
+swells with humidity; dust rises where the friction velocity passes a threshold. The NWP model sees the same
+weather with a bias, and with an error that grows with lead.
 """
 
 from datetime import datetime
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -64,12 +65,13 @@ def simulate(
 def _network(count: int, random: np.random.Generator) -> Network:
     spread = 0.25 * np.sqrt(count)
     places = np.round(random.uniform(-1, 1, (count, 2)) * min(spread, 20) + (38, 5), 3).tolist()
-    return Network([
-        Station(
-            f"SIM{i + 1:02}", *places[i], name=f"{_PLACES[i % len(_PLACES)]} (simulated)", visibility_max_m=CEILING_M
-        )
-        for i in range(count)
-    ])  # fmt: skip
+    names = (f"{name} (simulated)" for name in cycle(_PLACES))
+    return Network(
+        [
+            Station(f"SIM{number:02}", latitude, longitude, next(names), visibility_max_m=CEILING_M)
+            for number, (latitude, longitude) in enumerate(places, start=1)
+        ]
+    )
 
 
 def _red_noise(random: np.random.Generator, shape: tuple[int, ...], memory_h: float) -> Floats:

@@ -6,12 +6,13 @@ import signal
 import subprocess
 import sys
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import httpx
 import numpy as np
 import pandas as pd
+from redis import RedisError
 
 from model_store.errors import HazecastError
 from model_store.store import ModelStore
@@ -21,6 +22,7 @@ from streamer.readers.archive import write_stations
 from streamer.replaying import Replay
 from streamer.settings import Settings
 from streamer.storage.connection import connect
+from streamer.storage.embedded import EmbeddedServer
 from streamer.storage.layout import Keys, decode_head
 from tests.servers.process import wait_until
 from tests.support import free_port
@@ -128,6 +130,13 @@ class Deployment(ExitStack):
         self._client = self._client or self.enter_context(Client(self.settings))
         return self._client
 
+    def reconnect(self):
+        self._client = None
+
+    def log_only(self):
+        """A context in which input can be sent with no worker running."""
+        return nullcontext() if self.settings.redis.url else EmbeddedServer(self.settings)
+
     def send(self, topic, *messages):
         """Objects as JSON, and bytes as they are."""
         values = (
@@ -141,22 +150,24 @@ class Deployment(ExitStack):
             replay.send(client or self.client, *step)
 
     def head(self):
-        with connect(self.settings) as redis:
-            content = redis.get(self.keys.head)
-            return content and not redis.exists(self.keys.outbox) and decode_head(content)
+        """None while Redis is away or empty, or output is on its way."""
+        try:
+            with connect(self.settings) as redis:
+                content = redis.get(self.keys.head)
+                return decode_head(content) if content and not redis.exists(self.keys.outbox) else None
+        except (HazecastError, RedisError):
+            return None
 
     def settle(self, seconds=180):
         """Waits until all that has been sent is applied, and its output published."""
 
         def settled():
             try:
-                before = self.client.ends(*INPUTS, Topic.CYCLES)
-                head = self.head()
+                sent = self.client.ends(*INPUTS, Topic.CYCLES)
             except HazecastError:
                 return False
-            return (
-                head and not head.is_open and all(head.offsets.get(p, 0) == end for p, end in before.items())
-            )
+            head = self.head()
+            return head and not head.is_open and all(head.offsets.get(p, 0) == end for p, end in sent.items())
 
         wait_until(settled, seconds, self.logs)
         return self

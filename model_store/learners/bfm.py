@@ -25,7 +25,8 @@ FOLDS = 10
 _CANDIDATES = [{"depth": depth, "learning_rate": rate} for depth, rate in product((4, 6, 8), (0.03, 0.1))]
 
 
-class BfmSettings(LearnerSettings, frozen=True):
+class BfmSettings(LearnerSettings, frozen=True, kw_only=True):
+    max_rows: Annotated[int, msgspec.Meta(ge=1000)] = 80_000
     rounds: Annotated[int, msgspec.Meta(ge=1)] = 100
     tune: bool = False
     printed_nmb: bool = False
@@ -44,7 +45,7 @@ class Bfm(Learner):
 
     @classmethod
     def fit(cls, examples: Examples, settings: BfmSettings, progress: Progress = quietly) -> Self:
-        growth = Growth(rounds=settings.rounds, seed=settings.seed)
+        growth = Growth(rounds=settings.rounds, feature_share=0.3, seed=settings.seed)
         blocks = [(fold / FOLDS, (fold + 1) / FOLDS) for fold in range(FOLDS)]
         candidates = [replace(growth, **changes) for changes in _CANDIDATES]  # type: ignore[arg-type]
         if not settings.tune:
@@ -99,7 +100,7 @@ def _grow(examples: Examples, growth: Growth, settings: BfmSettings, progress: P
     )
     # Balanced rows would make the gate expect low visibility four times in five, and the plain regressor
     # forecast it. Both are weighted back to the real frequencies; the j = 2 regressor is meant to lean low.
-    real = _mean_one(np.bincount(level)[balanced])
+    real = _mean_one(np.bincount(level)[balanced].astype(float))
     tasks = {
         "gate": ((balanced == len(LEVELS_M) + 1).astype(np.float32), real),
         "j0": (label, real),

@@ -17,7 +17,7 @@ from streamer.commands import _options
 def command(archive: Path | None, leave: bool, model: str, in_place: bool) -> None:
     """Train, then stream ten days through the real daemon.
 
-    With no archive, the data are simulated. Everything lives in a temporary folder, which is removed at the end.
+    With no archive, the data are simulated. All is kept in a temporary folder, removed at the end.
     """
     import asyncio
     import logging

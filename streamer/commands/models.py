@@ -37,7 +37,8 @@ def list_versions() -> None:
             try:
                 manifest = store.manifest(target, name)
                 scores = "".join(f", {score} {value:.4g}" for score, value in manifest.scores.items())
-                about = f"{manifest.trained_from[:10]} to {manifest.trained_to[:10]}, {manifest.horizon} h{scores}"
+                span = f"{manifest.trained_from[:10]} to {manifest.trained_to[:10]}"
+                about = f"{span}, {manifest.horizon} h{scores}"
             except HazecastError as error:
                 about = str(error)
             click.echo(f"{'*' if name == store.serving(target) else ' '} {target:10} {name:18} {about}")

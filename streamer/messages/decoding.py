@@ -23,6 +23,7 @@ from streamer.readers.metar import decode_metar
 from streamer.times import as_utc
 
 FUTURE_S = 1800  # how far ahead of the log's clock a stamp may be
+EARLIEST_S = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
 
 # msgspec raises RecursionError on deep nesting, and ValueError covers its own errors and bad UTF-8.
 UNUSABLE = (ValueError, msgspec.MsgspecError, RecursionError, OverflowError, HazecastError)
@@ -116,10 +117,10 @@ class Decoded:
         station = np.fromiter(map(self.network.index.get, columns["station"], repeat(-1)), np.int64)
         seconds = np.ceil(np.fromiter(map(datetime.timestamp, columns["time"]), float)).astype(np.int64)
         logged_s = np.array(batch.times_ms)[rows] // 1000
-        usable = (station >= 0) & (seconds <= logged_s + FUTURE_S)
+        usable = (station >= 0) & (seconds >= EARLIEST_S) & (seconds <= logged_s + FUTURE_S)
         for i in np.flatnonzero(~usable).tolist():
             self._reject(
-                batch, rows[i], _unknown(reports[i].station) if station[i] < 0 else _future(reports[i].time)
+                batch, rows[i], _unknown(reports[i].station) if station[i] < 0 else _untimely(reports[i].time)
             )
         given = {name: columns[name] for name in REPORTED if columns[name].count(None) < len(reports)}
         given |= {name: tuple(map(by_row.get, rows)) for name, by_row in other_units.items()}
@@ -178,8 +179,8 @@ class Decoded:
     ) -> RunValues:
         if run.run_time is None or (run_s := as_utc(run.run_time).timestamp()) % HOUR_S:
             raise HazecastError("`run_time` must be given, and on a whole hour")
-        if run_s > logged_s + FUTURE_S:
-            raise _future(run.run_time)
+        if not EARLIEST_S <= run_s <= logged_s + FUTURE_S:
+            raise _untimely(run.run_time)
         known = {name: series for name, series in stations.items() if name in self.network.index}
         if not known:
             raise _unknown(next(iter(stations), ""))
@@ -194,10 +195,9 @@ class Decoded:
         self.dropped["station", "unknown"] += len(stations) - len(known)
         station = np.repeat([self.network.index[name] for name in known], lengths)
         available_s = int(as_utc(run.available_time).timestamp()) if run.available_time else logged_s
+        available_s = min(max(int(run_s), available_s), logged_s)
         values = self._checked(columns)
-        return RunValues(
-            run.model, int(run_s) // HOUR_S, min(available_s, logged_s), station, lead_h.astype(int), values
-        )
+        return RunValues(run.model, int(run_s) // HOUR_S, available_s, station, lead_h.astype(int), values)
 
     def _checked(self, given: Mapping[str, Floats]) -> dict[str, Floats]:
         values: dict[str, Floats] = {}
@@ -221,8 +221,9 @@ def _unknown(station: str) -> RefusalError:
     return RefusalError("unknown_station", f"the station {station[:64]!r} is not in the station list")
 
 
-def _future(time: datetime) -> RefusalError:
-    return RefusalError("future", f"{time.isoformat()} is in the future; check the sender's clock and zone")
+def _untimely(time: datetime) -> RefusalError:
+    when = "before 1900" if time.year <= 1900 else "in the future"
+    return RefusalError("wrong_clock", f"{time.isoformat()} is {when}; check the sender's clock and zone")
 
 
 def _too_large(content: bytes) -> RefusalError:

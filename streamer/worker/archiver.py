@@ -22,14 +22,16 @@ _CHECK_S = 1
 
 
 async def keep_archiving(runtime: Runtime, ingest: Ingest) -> None:
-    """Archives at the set interval, and sooner when much has come in, so that the log stays small."""
-    interval_s = runtime.settings.worker.archive_minutes * 60
+    """Archives at the set interval, and sooner when much has come into a log that is held in memory."""
+    interval_s, key = runtime.settings.worker.archive_minutes * 60, runtime.keys("archived_at")
     while True:
-        overdue = time.time() - float(await runtime.redis.get(runtime.keys("archived_at")) or 0) > interval_s
-        if runtime.mirror.head.offsets and (overdue or ingest.unarchived_bytes > 4 * PART_BYTES):
+        await runtime.redis.setnx(key, time.time())
+        overdue = time.time() - float(await runtime.redis.get(key)) > interval_s
+        crowded = not runtime.settings.kafka.brokers and ingest.unarchived_bytes > 4 * PART_BYTES
+        if runtime.mirror.head.offsets and (overdue or crowded):
             ingest.unarchived_bytes = 0
             await archive(runtime)
-            await runtime.redis.set(runtime.keys("archived_at"), time.time())
+            await runtime.redis.set(key, time.time())
         await asyncio.sleep(_CHECK_S)
 
 

@@ -1,11 +1,11 @@
 """The Faust app that hosts a worker on Kafka."""
 
 import asyncio
-from contextlib import suppress
 
 import faust
 from faust.app.base import BootStrategy
 
+from streamer.worker.tasks import race
 from streamer.worker.worker import Worker
 
 
@@ -32,8 +32,7 @@ class WorkerService(faust.Service):
 
     async def on_stop(self) -> None:
         self.running.cancel()
-        with suppress(asyncio.CancelledError, Exception):  # whoever awaits `running` hears of a failure
-            await self.running
+        await asyncio.wait([self.running])
 
 
 async def run_in_faust(worker: Worker) -> None:
@@ -44,6 +43,6 @@ async def run_in_faust(worker: Worker) -> None:
     try:
         service = WorkerService(worker)
         await app.add_runtime_dependency(service)
-        await asyncio.shield(service.running)
+        await race(service.running)
     finally:
         await app.stop()

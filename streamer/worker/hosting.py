@@ -3,10 +3,11 @@
 import asyncio
 import signal
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import nullcontext
 
 from streamer.settings import Settings
 from streamer.storage.embedded import EmbeddedServer
+from streamer.worker.tasks import race
 from streamer.worker.worker import Worker
 
 
@@ -15,27 +16,18 @@ async def host(settings: Settings, beside: Callable[[Worker], Awaitable[None]] |
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with AsyncExitStack() as stack:
-        work: list[Awaitable[object]] = []
-        embedded = not (settings.redis.url or settings.kafka.brokers)
-        server = stack.enter_context(EmbeddedServer(settings)) if embedded else None
+    embedded = not (settings.redis.url or settings.kafka.brokers)
+    with EmbeddedServer(settings) if embedded else nullcontext() as server:
         worker = Worker(settings)
-        if settings.kafka.brokers:
-            from streamer.worker.faust_app import run_in_faust
+        work = [_run(worker), stop.wait()]
+        work += [server.supervise()] if server else []
+        await race(*work, *([beside(worker)] if beside else []))
 
-            work.append(run_in_faust(worker))
-        else:
-            work.append(worker.run())
-        work += [
-            stop.wait(),
-            *([server.supervise()] if server else []),
-            *([beside(worker)] if beside else []),
-        ]
-        tasks = [asyncio.ensure_future(each) for each in work]
-        done, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        while running:  # some clients swallow a cancellation that meets a timeout
-            for task in running:
-                task.cancel()
-            _, running = await asyncio.wait(running, timeout=6)
-        for task in done:
-            task.result()
+
+async def _run(worker: Worker) -> None:
+    if worker.runtime.settings.kafka.brokers:
+        from streamer.worker.faust_app import run_in_faust
+
+        await run_in_faust(worker)
+    else:
+        await worker.run()

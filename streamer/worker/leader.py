@@ -27,7 +27,6 @@ from streamer.worker.warming import warm
 CYCLES = partition_name(Topic.CYCLES)
 IDLE_S = 0.04
 _OFFER_AGAIN_S = 1
-_TAKE_OVER_S = 5  # without progress, after which the leader forecasts the waiting shards itself
 
 
 class Leader:
@@ -36,6 +35,7 @@ class Leader:
         self._schedule = Schedule(runtime, reader, ingest)
         self._stations = StationList(runtime)
         self._verifier = Verifier(runtime, ingest.touched_hours)
+        self._patience_s = runtime.settings.worker.lease_seconds / 2  # before it does a stuck worker's part
         self._marks: Offsets = {}
         self._known: bytes | None = None
 
@@ -77,7 +77,7 @@ class Leader:
         return behind and await self._apply(due)
 
     async def _order(self, cycle: Cycle) -> bool:
-        """Writes a cycle to the log, from where it is followed like any other. False if no model can serve."""
+        """Writes a cycle to the log, to be followed like any other. False if no model can serve."""
         runtime, last = self._runtime, self._runtime.mirror.head.cycle
         cycle.versions = await asyncio.to_thread(runtime.models.usable, None, last and last.versions)
         if cycle.versions:
@@ -154,7 +154,7 @@ class Leader:
         assert cycle
         await self._await_shards()
         # Workers publish what they commit. Give them a moment, lest most messages go out twice.
-        deadline = time.monotonic() + _TAKE_OVER_S
+        deadline = time.monotonic() + self._patience_s
         while await runtime.redis.exists(runtime.keys.outbox) and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
         await drain_outbox(runtime.redis, runtime.keys, runtime.log)
@@ -178,7 +178,7 @@ class Leader:
             now = time.monotonic()
             if not all(tokens):
                 shards, moved_at = [shard for shard, token in zip(shards, tokens, strict=True) if token], now
-            elif len(runtime.mirror.shards) == 1 or now - moved_at > _TAKE_OVER_S:
+            elif len(runtime.mirror.shards) == 1 or now - moved_at > self._patience_s:
                 await asyncio.gather(*map(self._shards.forecast, shards))
                 await asyncio.sleep(0.001)
             elif not offered_at or now - max(offered_at, moved_at) > _OFFER_AGAIN_S:

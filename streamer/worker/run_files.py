@@ -16,6 +16,7 @@ from streamer.monitoring import metrics
 from streamer.settings.worker import RunSettings, Watch
 from streamer.worker import extraction
 from streamer.worker.runtime import Runtime
+from streamer.worker.tasks import race
 
 _SCAN_S = 0.5
 _EXTRACTION_S = 1800
@@ -27,7 +28,7 @@ class NotYetError(HazecastError):
 
 
 async def keep_extracting(runtime: Runtime) -> None:
-    """The values go back on the runs topic, so the log alone can rebuild the state, and ingest never waits."""
+    """The values go back on the runs topic, so the log alone can rebuild the state."""
     patience_s = runtime.settings.runs.retry_minutes * 60
     first_tried: dict[bytes, float] = {}
     next_try: dict[bytes, float] = {}
@@ -74,7 +75,8 @@ async def _extract(runtime: Runtime, notice: FileNotice) -> None:
     remarks = errors.decode(errors="replace").splitlines()
     if child.returncode:
         cause = remarks[-1] if remarks else f"the reader ended with status {child.returncode}"
-        raise (NotYetError if child.returncode == extraction.INCOMPLETE else HazecastError)(cause)
+        may_heal = child.returncode == extraction.INCOMPLETE or child.returncode < 0
+        raise (NotYetError if may_heal else HazecastError)(cause)
     for remark in remarks[:10]:
         structlog.get_logger().warning("part of a run was left out", model=run.model, cause=remark)
     await runtime.log.publish(msgspec.msgpack.decode(output, type=list[Message]))
@@ -119,9 +121,8 @@ def _finished(folder: Path, pattern: str) -> list[Path]:
 
 
 async def keep_watching(runtime: Runtime) -> None:
-    async with asyncio.TaskGroup() as watches:
-        for watch in runtime.settings.runs.watch:
-            watches.create_task(_watch(runtime, watch))
+    if watches := runtime.settings.runs.watch:
+        await race(*(_watch(runtime, watch) for watch in watches))
 
 
 async def _watch(runtime: Runtime, watch: Watch) -> None:

@@ -72,7 +72,5 @@ class Runtime:
 
 def describe(error: BaseException) -> str:
     """One line. redis-py quotes a failed command whole, so long ones lose their middle."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
     text = " ".join(str(error).split()) or type(error).__name__
     return text if len(text) <= 400 else f"{text[:100]} ... {text[-200:]}"

@@ -16,6 +16,7 @@ from streamer.storage.layout import Head
 from streamer.storage.transaction import FencedError, Transaction
 from streamer.times import hour_of
 from streamer.worker.runtime import Runtime
+from streamer.worker.tasks import race
 
 AT_ONCE = 3  # one shard waits for Redis or the log while others compute
 
@@ -27,13 +28,19 @@ class Shards:
         self._running: set[tuple[int, bytes]] = set()
 
     async def serve(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
+        offered: asyncio.Queue[int] = asyncio.Queue(1)  # what we have no room for is left to other workers
+
+        async def take() -> None:
             while True:
                 for shard in await self._runtime.log.take():
-                    async with self._room:  # leave what we have no room for to other workers
-                        tasks.create_task(self.forecast(shard))
-                    await asyncio.sleep(0)
+                    await offered.put(shard)
                 self._runtime.health.outages.pop("forecasting", None)
+
+        async def work() -> None:
+            while True:
+                await self.forecast(await offered.get())
+
+        await race(take(), *(work() for _ in range(AT_ONCE)))
 
     async def forecast(self, shard: int) -> None:
         """Does nothing if the shard is done, or is being done here."""

@@ -25,6 +25,7 @@ from streamer.worker.retraining import keep_retraining
 from streamer.worker.run_files import keep_extracting, keep_watching
 from streamer.worker.runtime import Runtime
 from streamer.worker.shards import Shards
+from streamer.worker.tasks import race
 
 _PROBE_S = 1
 Duties = dict[str, Callable[[], Awaitable[None]]]
@@ -34,7 +35,7 @@ class Worker:
     def __init__(self, settings: Settings) -> None:
         if not settings.stations.exists():
             raise HazecastError(
-                f"there is no station list at {settings.stations}; `hazecast init` or `hazecast train` writes one"
+                f"no station list at {settings.stations}; `hazecast init` or `hazecast train` writes one"
             )
         self.runtime = Runtime(settings)
         self._desk = Desk(self.runtime)
@@ -49,7 +50,7 @@ class Worker:
                     structlog.get_logger().warning("no model serves yet; `hazecast train ARCHIVE` makes one")
                 await runtime.persist("start", self._connect, vital=True)
                 await self._refuse_unsafe_state()
-                await asyncio.gather(
+                await race(
                     runtime.persist("services", self._probe, vital=True),
                     runtime.persist("forecasting", self._shards.serve, vital=True),
                     runtime.persist("leading", self._campaign, vital=True),
@@ -89,7 +90,7 @@ class Worker:
             await asyncio.sleep(_PROBE_S)
 
     async def _campaign(self) -> None:
-        """The lease only keeps leaders from getting in each other's way. Fencing is what keeps the state safe."""
+        """The lease only keeps leaders out of each other's way. Fencing is what keeps the state safe."""
         runtime, seconds = self.runtime, self.runtime.settings.worker.lease_seconds
         lease = Lock(runtime.redis, runtime.keys.lease, timeout=seconds, thread_local=False)
         if runtime.settings.redis.url is None:  # the folder's lock shows that any holder is dead
@@ -101,21 +102,26 @@ class Worker:
         metrics.LEADER.set(1)
         reader, ingest = runtime.log.reader(), Ingest(runtime, self._desk)
         try:
-            async with asyncio.TaskGroup() as term:
-                term.create_task(Leader(runtime, reader, ingest, self._shards).run())
-                for name, duty in self._duties(ingest).items():
-                    term.create_task(runtime.persist(name, duty))
-                while True:
-                    await asyncio.sleep(seconds / 4)
-                    await lease.reacquire()
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+            await race(
+                Leader(runtime, reader, ingest, self._shards).run(),
+                self._renew(lease),
+                *(self._keep_up(name, duty) for name, duty in self._duties(ingest).items()),
+            )
         finally:
             metrics.LEADER.set(0)
             with suppress(redis.exceptions.RedisError, OSError):
                 await asyncio.wait_for(
                     asyncio.gather(lease.release(), reader.close(), return_exceptions=True), 3
                 )
+
+    async def _renew(self, lease: Lock) -> None:
+        while True:
+            await asyncio.sleep(self.runtime.settings.worker.lease_seconds / 4)
+            await lease.reacquire()
+
+    async def _keep_up(self, name: str, duty: Callable[[], Awaitable[None]]) -> None:
+        await self.runtime.persist(name, duty)
+        await asyncio.Event().wait()  # a duty with nothing to do does not end the term
 
     def _duties(self, ingest: Ingest) -> Duties:
         """What exactly one worker does, beside leading."""
