@@ -25,9 +25,22 @@ _PLACE_AND_TIME = {
     "station": "station",
     "solar_hour": "time of day",
     "month": "time of year",
+    "season_cos": "season, winter to summer",
+    "season_sin": "season, autumn to spring",
+    "issue_hour_cos": "hour of issue, night to day",
+    "issue_hour_sin": "hour of issue, morning to evening",
+    "hour_sin": "time of day, morning to evening",
+    "sun_height": "height of the sun",
 }
 _PHRASES = _PLACE_AND_TIME | {
     "now": "current value",
+    "latest": "latest value",
+    "latest_age_h": "hours since the last report",
+    "mean_24h": "mean over 24 h",
+    "mean_240h": "mean over ten days",
+    "usual_departure": "the daily cycle of the last ten days",
+    "dry_grade": "grade on dry hours",
+    "spread": "dew point depression",
     "raw": "the NWP model's own forecast",
     AOD: "aerosol optical depth",
     "pm25": "PM2.5",
@@ -46,13 +59,30 @@ _DETAILS = (  # a pattern for the part after the colon, and its phrase, with {} 
     (r"change_(\d+)h", r"change in {} over \1 h"),
     (r"lag_(\d+)h", r"{} \1 h ago"),
     (r"mean_(\d+)h", r"mean {} over \1 h"),
-    (r"min_(\d+)h", r"lowest {} in \1 h"),
-    (r"max_(\d+)h", r"highest {} in \1 h"),
+    (r"(lowest|highest)_(\d+)h", r"\1 {} in \2 h"),
+    (r"above_mean_of_(\d+)h", r"{} above its \1 h mean"),
+    (r"log", "{}"),
+    (r"usual", "{} at this time of day, lately"),
+    (r"day_before", "{} at this time of day, last seen"),
+    (r"anomaly", "{} against recent days"),
+    (r"region", "{} in the region"),
+    (r"(nearest|all)_neighbours", r"{} at \1 neighbours"),
+    (r"above_(nearest|all)_neighbours", r"{} above \1 neighbours"),
+    (r"change_at_(nearest|all)_neighbours", r"change in {} at \1 neighbours"),
     (r"neighbour_(\d+)", r"{} at neighbour \1"),
     (r"minus_(\w+)", r"{} less that at \1"),
 )
-_NEIGHBOURS = re.compile("neighbour|nearby|network|upwind")
-_TIME = re.compile("solar|sun|hour|day|month|year|season|week")
+_NEIGHBOURS = re.compile("neighbour|region|upwind|near_|excess|slope_")
+_RECENT = (
+    "now",
+    "latest",
+    "latest_age_h",
+    "mean_24h",
+    "mean_240h",
+    "usual_departure",
+    "dry_grade",
+    "visibility_m",
+)
 
 
 def _parts(name: str) -> tuple[str, str, str]:
@@ -67,17 +97,17 @@ def mechanism(name: str) -> str:
     model, subject, _ = _parts(name)
     if subject in PHYSICS:
         return subject
-    if model or subject in ("raw", "nwp"):
+    if model or subject == "raw":
         return "nwp"
     if _NEIGHBOURS.search(name):
         return "neighbours"
-    if subject in ("now", "target", "grade", "visibility_m"):
+    if subject in _RECENT:
         return "recent values"
     if subject in (*POLLUTANTS, AOD):
         return "pollutants"
-    if subject in WEATHER:
+    if subject in (*WEATHER, "spread"):
         return "weather"
-    return "place and time" if subject in _PLACE_AND_TIME or _TIME.search(subject) else "other"
+    return "place and time" if subject in _PLACE_AND_TIME else "other"
 
 
 def describe(name: str) -> str:

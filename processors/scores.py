@@ -94,9 +94,14 @@ def block_bootstrap(
 
         block_bootstrap(week, [error**2, reference_error**2], lambda m: 1 - np.sqrt(m[0] / m[1]))
     """
-    _, block = np.unique(blocks, return_inverse=True)
-    by_block = np.column_stack([np.bincount(block, term) for term in (None, *terms)]).astype(float)
+    by_block = block_sums(blocks, terms)
     return resample(by_block, lambda total: statistic(total.T[1:] / total.T[0]), draws=draws, seed=seed)
+
+
+def block_sums(blocks: Ints, terms: Sequence[Floats | Mask]) -> Floats:
+    """[block, 1 + term]: each block's number of rows, then its sum of each term. For `resample`."""
+    _, block = np.unique(blocks, return_inverse=True)
+    return np.column_stack([np.bincount(block, term) for term in (None, *terms)]).astype(float)
 
 
 def confusions(blocks: Ints, forecast: Floats, observed: Floats) -> Floats:

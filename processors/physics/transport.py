@@ -10,7 +10,7 @@ from processors.physics.air import GRAVITY, beneath
 JET_LAYER_M = (200, 1500)
 JET_SPEED = 12.0  # Bonner's first criterion: this speed, and this much less above, by 3 km
 JET_FALL_OFF = 6.0
-JET_SEARCH_TOP_M = 3000
+JET_SEARCH_TOP_M = 3300  # with room for 700 hPa, which lies on either side of 3 km
 
 
 class Jet(NamedTuple):
@@ -30,7 +30,7 @@ def low_level_jet(height: Floats, speed: Floats) -> Jet:
     core = np.argmax(np.where(in_layer, speed, -1), axis=0, keepdims=True)
     core_height, core_speed = (np.take_along_axis(each, core, axis=0)[0] for each in (height, speed))
     below, above = height < core_height, height > core_height
-    # The level next above counts wherever it is: 700 hPa lies just past 3 km.
+    # A model with few levels may have none there, so the next one above always counts.
     top = np.maximum(JET_SEARCH_TOP_M, np.min(height, axis=0, where=above, initial=np.inf))
     faster_from = np.min(height, axis=0, where=above & (speed > core_speed), initial=np.inf)
     falls_off = above & (height <= top) & (height < faster_from) & (speed <= core_speed - JET_FALL_OFF)

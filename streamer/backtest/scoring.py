@@ -24,8 +24,7 @@ def score(result: Backtest) -> Scores:
 
     The raw model is scored on those of them that it covers.
     """
-    task, forecasts = result.task, result.forecasts
-    verified = (forecasts["observed"].notna() & result.references["persistence"].notna()).to_numpy()
+    task, forecasts, verified = result.task, result.forecasts, result.verified
     columns = {
         "model" if name == "value" else name: table[name].to_numpy()[verified]
         for table in (forecasts, result.references)

@@ -12,6 +12,7 @@ from model_store.learners.nskea.settings import NskeaSettings
 
 _SPREAD = 0.4  # of a unit's input. Twenty saturated sigmoids would lose what is linear in twenty inputs.
 _RIDGE = 1e-3
+_WILDEST_SD = 6
 _ROWS_AT_ONCE = 4096
 
 
@@ -75,7 +76,7 @@ def boost(inputs: Floats, wanted: Floats, held: Mask, settings: NskeaSettings) -
         learning_rate=settings.learning_rate,
         random_state=settings.seed,
     )
-    whole = Committee.of(boosted.fit(inputs[~held], wanted[~held]))
+    whole = Committee.of(boosted.fit(inputs[~held], _tamed(wanted[~held])))
     outputs = whole.outputs(inputs[held])
 
     def error(rounds: int) -> float:
@@ -83,6 +84,12 @@ def boost(inputs: Floats, wanted: Floats, held: Mask, settings: NskeaSettings) -
 
     rounds = min(range(1, len(outputs) + 1), key=error)
     return Committee(*(each[:rounds] for each in whole))
+
+
+def _tamed(wanted: Floats) -> Floats:
+    """AdaBoost.R2 measures every error against the largest, so one firework would set all the weights."""
+    reach = _WILDEST_SD * wanted.std()
+    return np.clip(wanted, wanted.mean() - reach, wanted.mean() + reach)
 
 
 def _weighted_median(outputs: Floats, say: Floats) -> Floats:

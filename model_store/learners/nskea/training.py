@@ -8,7 +8,7 @@ from model_store import partition
 from model_store.features import Floats, Ints, Mask
 from model_store.learner import Examples, Progress
 from model_store.learners.nskea import clustering
-from model_store.learners.nskea.elm import Committee, boost
+from model_store.learners.nskea.elm import Committee, Elm, boost
 from model_store.learners.nskea.network import Network, Routing, Scaling
 from model_store.learners.nskea.selection import OBJECTIVES, select
 from model_store.learners.nskea.settings import NskeaSettings
@@ -17,7 +17,7 @@ _SPAN_ENDS_H = (1, 3, 6, 12, 24, 48)
 _FEWEST_HELD_OUT = 100  # rows that a span or a cluster needs for a committee of its own
 _SELECTION_ROWS = 40_000
 _TUNED_CLUSTERS = range(2, 7)
-_REDUNDANT = ("pm25_ugm3", "wind_direction_deg")  # `now`, and the wind's components, say it better
+_CIRCULAR = ("wind_direction_deg", "month")  # a smooth function cannot follow these round
 
 
 class Trained(NamedTuple):
@@ -66,35 +66,48 @@ def train(examples: Examples, settings: NskeaSettings, progress: Progress) -> Tr
     return Trained(network, names, rmse, details)
 
 
-def _is_own_course(name: str) -> bool:
-    """The station's recent PM2.5, which every variant is given."""
-    return name in ("now", "lead_h") or (name.startswith("pm25_ugm3:") and "neighbour" not in name)
-
-
 def _choose_features(
     examples: Examples, held: Mask, edges: Ints, settings: NskeaSettings
 ) -> tuple[list[str], dict[str, Any]]:
-    informative = dict.fromkeys(["now", *examples.features.informative()])
-    names = [name for name in informative if name not in _REDUNDANT]
-    if settings.variant in ("sfea", "afea"):
-        return [name for name in names if settings.variant == "afea" or _is_own_course(name)], {}
+    """Every variant is given the lead and recent PM2.5. The other features are candidates."""
+    names = [name for name in examples.features.informative() if not name.endswith(_CIRCULAR)]
+    given = ["now", *(name for name in names if name == "lead_h" or name.startswith("pm25_ugm3:"))]
+    candidates = [name for name in names if name not in (*given, "pm25_ugm3")]  # which repeats `now`
+    if settings.variant == "sfea" or not candidates:
+        return given, {}
+    if settings.variant == "afea":
+        return given + candidates, {}
 
-    # Each span of leads gets the same say: as many rows, and changes of the same spread.
-    span = np.searchsorted(edges, examples.features["lead_h"])
-    shuffled = np.random.default_rng(settings.seed).permutation(len(span))
-    each_span = _SELECTION_ROWS // (len(edges) + 1)
-    sample = np.concatenate([shuffled[span[shuffled] == each][:each_span] for each in range(len(edges) + 1)])
-    rows, _ = _Rows.of(examples.where(sample), names, held[sample])
-    spread = np.maximum([rows.change[span[sample] == each].std() for each in range(len(edges) + 1)], 1e-6)
-    found = select(rows.inputs, rows.change * spread[0] / spread[span[sample]], rows.held, settings)
-
-    weights = dict(zip(names, found.weights.tolist(), strict=True))
+    rows, _ = _Rows.of(examples, given + candidates, held)
+    rest = _unexplained(rows, len(given), edges, settings)
+    found = select(rest.inputs, rest.change, rest.held, settings)
+    weights = dict(zip(candidates, found.weights.tolist(), strict=True))
     front = [
         dict(zip(OBJECTIVES, errors, strict=True)) | {"chosen": place == found.middle}
         for place, errors in enumerate(found.front.tolist())
     ]
-    chosen = [name for name in names if weights[name] >= settings.threshold or _is_own_course(name)]
-    return chosen, {"feature_weights": weights, "pareto_front": front}
+    chosen = [name for name in candidates if weights[name] >= settings.threshold]
+    return given + chosen, {"feature_weights": weights, "pareto_front": front}
+
+
+def _unexplained(rows: _Rows, given: int, edges: Ints, settings: NskeaSettings) -> _Rows:
+    """A sample of the inputs past the first `given`, with the change that an ELM on those first ones leaves.
+
+    Each span of leads gets the same say: as many rows, with the first span's spread.
+    """
+    random, span, parts = np.random.default_rng(settings.seed), np.searchsorted(edges, rows.leads), []
+    for each in range(len(edges) + 1):
+        own = rows.where(
+            random.permutation(np.flatnonzero(span == each))[: _SELECTION_ROWS // (len(edges) + 1)]
+        )
+        first = own.inputs[:, :given]
+        machine = Elm(settings.hidden_units, settings.seed).fit(first[~own.held], own.change[~own.held])
+        parts.append(own._replace(inputs=own.inputs[:, given:], change=own.change - machine.predict(first)))
+    spread = np.maximum([part.change.std() for part in parts], 1e-6)
+    parts = [
+        part._replace(change=part.change * spread[0] / sd) for part, sd in zip(parts, spread, strict=True)
+    ]
+    return _Rows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _routings(inputs: Floats, edges: Ints, settings: NskeaSettings) -> list[Routing]:
