@@ -42,7 +42,7 @@ _PHRASES = _PLACE_AND_TIME | {
     "dry_grade": "grade on dry hours",
     "spread": "dew point depression",
     "raw": "the NWP model's own forecast",
-    AOD: "aerosol optical depth",
+    "aod": "aerosol optical depth",
     "pm25": "PM2.5",
     "pm10": "PM10",
     "no2": "NO₂",
@@ -60,8 +60,19 @@ _DETAILS = (  # a pattern for the part after the colon, and its phrase, with {} 
     (r"lag_(\d+)h", r"{} \1 h ago"),
     (r"mean_(\d+)h", r"mean {} over \1 h"),
     (r"(lowest|highest)_(\d+)h", r"\1 {} in \2 h"),
-    (r"above_mean_of_(\d+)h", r"{} above its \1 h mean"),
-    (r"log", "{}"),
+    (r"above_(?:mean_of_)?(\d+)h", r"{} above its \1 h mean"),
+    (r"log", "logarithm of {}"),
+    (r"(range|sum)_(\d+)h", r"\1 of {} over \2 h"),
+    (r"unrest_(\d+)h", r"unsteadiness of {} over \1 h"),
+    (r"above_usual", "{} against this time of day, lately"),
+    (r"expected|smoothed", r"\g<0> {}"),
+    (r"swollen", "{} at the expected humidity"),
+    (r"trend|error", r"\g<0> in {}"),
+    (r"from_now", "change in {} from now"),
+    (r"(region|near|upwind|lowest|highest)_excess", r"{} at neighbours (\1) against here"),
+    (r"(region|near|upwind)_(change|mean)_(\d+)h", r"\3 h \2 of {} at neighbours (\1)"),
+    (r"(?:departure:)?slope_(\w+)", r"\1ward rise of {} across the region"),
+    (r"change_1h:slope_(\w+)", r"\1ward rise of the trend in {}"),
     (r"usual", "{} at this time of day, lately"),
     (r"day_before", "{} at this time of day, last seen"),
     (r"anomaly", "{} against recent days"),
@@ -119,7 +130,7 @@ def describe(name: str) -> str:
         phrase = "age of the run"
     else:
         phrase = _detailed(_subject(subject), detail)
-    return f"{phrase} ({model} forecast)" if model else phrase
+    return f"{phrase} ({'NWP' if model == 'nwp' else model} forecast)" if model else phrase
 
 
 def _subject(subject: str) -> str:
