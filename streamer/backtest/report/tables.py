@@ -14,6 +14,7 @@ from streamer.backtest.scoring import Scores
 _OF_VALUES = ("n", "mb", "mae", "mre", "rmse", "cc", "ia")
 _OF_GRADES = ("n", "qwk", "mae", "kappa", "accuracy", "balanced_accuracy", "f1_macro", "f1_weighted")
 _OF_EVENTS = ("fb", "pc", "po", "pod", "far", "csi", "ets", "brier")
+_STAMPS = ("format", "version")
 
 Labels = tuple[str, ...]
 
@@ -59,7 +60,7 @@ def by_station(scores: Scores, network: Network, measure: str) -> Table:
     for name, systems in scores["by_station"].items():
         errors = {system: found[measure] for system, found in systems.items()}
         gain = 100 * (1 - errors["model"] / best) if (best := best_reference(systems, measure)) else np.nan
-        row = {"n": systems["model"]["n"], **errors, "Gain": words.percent(gain)}
+        row = {"Gain": words.percent(gain), **errors, "n": systems["model"]["n"]}
         place = words.station(network.stations[network.index[name]])
         ranked.append((np.nan_to_num(gain, nan=np.inf), place, row))
     rows = [((place,), row) for _, place, row in sorted(ranked, key=lambda each: each[0])]
@@ -97,15 +98,16 @@ def of_nested(results: Any) -> list[Table]:
 def _records(results: Any, labels: Labels) -> Iterator[tuple[Labels, Mapping[str, Any]]]:
     if not isinstance(results, Mapping):
         for each in results:
-            yield from _records(each, labels)
+            (_, first), *rest = each.items()
+            yield from _records(dict(rest), (*labels, words.cell(first)))  # a record's first field names it
         return
     entries = {
         str(key): each._asdict() if hasattr(each, "_asdict") else each for key, each in results.items()
     }
-    if cells := {key: each for key, each in entries.items() if not _is_nested(each)}:
+    if cells := {key: each for key, each in entries.items() if not _is_nested(each) and key not in _STAMPS}:
         yield labels, cells
     for key, each in entries.items():
-        if key not in cells:
+        if _is_nested(each):
             yield from _records(each, (*labels, words.label(key)))
 
 

@@ -39,6 +39,7 @@ _LABELS = (
     | {"brier": "Brier", "accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
     | {"precision_macro": "Macro precision"}
 )
+_LONGEST_LIST = 5
 
 
 def label(key: str) -> str:
@@ -87,5 +88,5 @@ def cell(value: Any) -> str:
         case Mapping() if is_interval(value):
             return interval(**{name: math.nan if each is None else each for name, each in value.items()})
         case list() | tuple():
-            return ", ".join(map(cell, value))
+            return ", ".join(map(cell, value)) if len(value) <= _LONGEST_LIST else f"{len(value)} in all"
     return str(value)
