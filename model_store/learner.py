@@ -65,10 +65,17 @@ class Blend(msgspec.Struct, frozen=True):
     strength: float = 1.0  # the share of the NMB that is corrected
     min_hours: int = 24  # verified hours needed before a member's record counts
     mean_of_ratios: bool = False  # NMB as the BFM paper prints it
+    # The members see the same weather, so they share most of their NMB, and most of that is chance. If this
+    # is set, `strength` applies to the shared part up to this many standard errors, and the rest is removed.
+    chance_errors: float | None = None
+    priors: tuple[float, ...] | None = None  # the members' weights when their errors are equal
 
 
 class Distribution(NamedTuple):
-    """A piecewise-linear distribution function: `levels`, from 0 to 1, at rising `knots`. Both are [knot, ...]."""
+    """A piecewise-linear distribution function: `levels`, from 0 to 1, at `knots` that never fall.
+
+    Both broadcast to [knot, ...]. Two knots in one place make a point mass.
+    """
 
     knots: Floats
     levels: Floats
@@ -89,6 +96,7 @@ class Learner(ABC):
     targets: ClassVar[tuple[str, ...]]
     feature_groups: ClassVar[tuple[str, ...]]  # modules of `processors.features`
     Settings: ClassVar[type[LearnerSettings]]
+    operational: ClassVar[bool] = False  # trains at every issue hour, through made-up outages
 
     features: list[str]
     members: tuple[str, ...]

@@ -9,7 +9,7 @@ from model_store.features import Features
 from model_store.learner import Prediction
 from model_store.store import Version
 from processors import distribution, features, grades
-from processors.arrays import Floats, Ints, mean_of_known, missing
+from processors.arrays import Floats, Ints, missing
 from processors.features.view import View
 from processors.flags import Flag, missing_inputs
 from processors.fusion import WINDOW, Ledger, Weights, fuse, weigh
@@ -115,9 +115,8 @@ class Forecaster:
             view, inputs, value, members, weights, flags, self._thresholds[:, view.cases.station]
         )
         if prediction.distribution is not None:
-            shift = value - mean_of_known(members, axis=0)
             made.series, made.probabilities = distribution.summarise(
-                self.target, prediction.distribution, shift, view.ceiling, made.thresholds
+                self.target, prediction.distribution, value, view.ceiling, made.thresholds
             )
         if prediction.grades is not None:
             made.series, made.probabilities = grades.summarise(prediction.grades, made.thresholds)

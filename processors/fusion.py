@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.learner import Blend
-from processors.arrays import Floats, Ints, ratio
+from processors.arrays import Floats, Ints, Mask, ratio
 from processors.state.history import PAST_H
 
 BANDS = ((1, 6), (7, 24), (25, 48), (49, 96))
 WINDOW = range(1 - PAST_H, 1)  # ten days, the issue hour last
 NMB_LIMITS = (-0.75, 3.0)  # a correction scales a member by at most four, either way
+_FEWEST_DAYS = 5  # fewer cannot tell a bias from one spell of weather
 
 
 def band_of(leads: Ints) -> Ints:
@@ -84,16 +85,47 @@ def weigh(totals: Floats, observed: Floats, blend: Blend) -> Weights:
         nmb = ratio(total(sums, verified), total(counts, truth)) - 1
     trusted = total(np.minimum(counts, 1), verified) >= blend.min_hours
     nmb = np.where(trusted, np.nan_to_num(nmb), 0).clip(*NMB_LIMITS)
-    correction = 1 + blend.strength * nmb
+    if blend.chance_errors is None:
+        correction = 1 + blend.strength * nmb
+    else:
+        shared = _shared(nmb, trusted)
+        by_chance = blend.chance_errors * _standard_error(totals, truth, verified, shared)
+        acted_on = shared - (1 - blend.strength) * shared.clip(-by_chance, by_chance)
+        correction = np.where(trusted, (1 + nmb) / (1 + shared) * (1 + acted_on), 1)
     errors = np.abs(sums / correction - counts * truth[:, None, None])
     me = np.where(trusted, ratio(total(errors, verified), total(counts, verified)), np.nan)
-    return Weights(nmb, correction, me, _shares(me))
+    return Weights(nmb, correction, me, _shares(me, blend.priors))
 
 
-def _shares(me: Floats) -> Floats:
+def _shared(nmb: Floats, trusted: Mask) -> Floats:
+    """The median member's NMB [band, station], which one faulty member cannot move.
+
+    Of two middle members it is the less biased.
+    """
+    ranked, count = np.sort(np.where(trusted, nmb, np.inf), axis=0), np.maximum(trusted.sum(axis=0), 1)
+    low, high = np.take_along_axis(ranked, np.stack([(count - 1) // 2, count // 2]), axis=0)
+    return np.where(np.isinf(low), 0, np.where(np.abs(low) < np.abs(high), low, high))
+
+
+def _standard_error(totals: Floats, truth: Floats, verified: Floats, shared: Floats) -> Floats:
+    """Of the members' pooled NMB [band, station], from how it varies between days."""
+    days = totals.reshape(-1, 24, *totals.shape[1:])
+    forecast, observed = (
+        np.einsum("dhmbs,dhs->dbs", days[:, :, part], factor.reshape(len(days), 24, -1))
+        for part, factor in enumerate((verified, truth))
+    )
+    scatter = np.square(forecast - (1 + shared) * observed).sum(axis=0)
+    seen = np.count_nonzero(observed, axis=0).astype(np.float32)
+    error = ratio(np.sqrt(scatter * ratio(seen, seen - 1)), observed.sum(axis=0))
+    return np.where(seen < _FEWEST_DAYS, np.float32(NMB_LIMITS[1]), error)
+
+
+def _shares(me: Floats, priors: tuple[float, ...] | None) -> Floats:
     """Weights in proportion to 1 / ME. A member with no record counts as the worst of the others."""
     worst = np.nan_to_num(np.fmax.reduce(me), nan=1)
     skill = 1 / np.maximum(np.where(np.isnan(me), worst, me), 1e-6)
+    if priors:
+        skill *= np.array(priors, np.float32)[:, None, None]
     shares: Floats = skill / skill.sum(axis=0)
     return shares
 

@@ -1,7 +1,7 @@
 """Drawing training examples from a timeline, and fitting a version to them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ from model_store.store import Manifest, Version
 from processors import features
 from processors.arrays import Floats, Ints, Mask
 from processors.features.view import View
+from processors.outages import Outages
 from processors.state.derived import Derived
 from processors.state.history import Cases, History
 from processors.state.records import RUN_HOUR
@@ -57,11 +58,18 @@ class Task:
 
 
 def draw(
-    task: Task, groups: Collection[str], rows: int, seed: int, history: History | None = None
+    task: Task,
+    groups: Collection[str],
+    rows: int,
+    seed: int,
+    history: History | None = None,
+    *,
+    short_lead_bias: float = 0,
 ) -> Examples:
     """A seeded sample of at most about `rows` triples of station, issue and lead, ordered by issue.
 
     Features come from `history` if it is given: the timeline with some of it withheld.
+    A lead's chance of being drawn is in proportion to lead ** -`short_lead_bias`.
     """
     random = np.random.default_rng(seed)
     cases = task.observed()
@@ -70,13 +78,15 @@ def draw(
     cases = cases.where(random.permutation(cases.size)[: rows // leads_a_case])
     cases = cases.where(np.lexsort(cases))
     inputs, seen, labels = task.inputs(), Derived(history or task.timeline), task.labels
+    rarity = np.arange(1, task.horizon + 1) ** short_lead_bias
     parts = []
     for start in range(0, cases.size, _CASES_A_CHUNK):
         chunk = cases.where(slice(start, start + _CASES_A_CHUNK))
         truth = task.target.truth(labels, task.network, chunk, range(task.horizon + 1))
         unusable = np.isnan(truth) | (chunk.issue[:, None] + np.arange(task.horizon + 1) >= task.until)
         truth[unusable] = np.nan
-        leads = 1 + np.argsort(random.random((chunk.size, task.horizon)) + unusable[:, 1:])[:, :leads_a_case]
+        wait = -np.log1p(-random.random((chunk.size, task.horizon))) * rarity
+        leads = 1 + np.argsort(np.where(unusable[:, 1:], np.inf, wait))[:, :leads_a_case]
         view = View(seen, task.network, task.target, inputs, chunk, leads)
         parts.append(_examples(view, features.build(view, groups), view.at_leads(truth)))
     if sum(len(part.label) for part in parts) < MIN_EXAMPLES:
@@ -85,6 +95,15 @@ def draw(
             f"{task.target.name} on (under {MIN_EXAMPLES} examples); use a longer archive or a later date"
         )
     return Examples.joined(parts)
+
+
+def examples_for(task: Task, kind: type[Learner], settings: LearnerSettings) -> Examples:
+    sample = kind.feature_groups, settings.max_rows, settings.seed
+    if not kind.operational:
+        return draw(task, *sample)
+    # An hour more of lead changes much at first and little later, so short leads need more of the rows.
+    outages = Outages(task.timeline, settings.seed)
+    return draw(replace(task, issue_hours=range(24)), *sample, outages, short_lead_bias=0.6)
 
 
 def _examples(view: View, inputs: Features, label: Floats) -> Examples:
@@ -102,7 +121,7 @@ def train(
         raise HazecastError(
             f"the model {kind.name} forecasts {' and '.join(kind.targets)}, not {task.target.name}"
         )
-    examples = draw(task, kind.feature_groups, settings.max_rows, settings.seed)
+    examples = examples_for(task, kind, settings)
     learner = kind.fit(examples, settings, progress)
     manifest = Manifest(
         target=task.target.name,

@@ -90,6 +90,11 @@ class View:
             self._nearby[name] = self._current_at(name, cases)[position]
         return self._nearby[name]
 
+    def nearby_past(self, name: str, hours: int) -> tuple[Floats, Ints]:
+        """The last hours of each distinct neighbour [row, hour], and the row of each of `neighbours`."""
+        cases, position = self._neighbour_cases
+        return self._read(name, cases, hours), position
+
     def borrows(self, name: str) -> Mask:
         """Where a pollutant is not measured here but is at a neighbour."""
         if name not in POLLUTANTS or name == self.target.variable:

@@ -1,7 +1,7 @@
-"""The default model: XGBoost and LightGBM on the change from now, with a distribution for each hour."""
+"""The default model: a linear first guess, three members that correct it, and a distribution each hour."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
 import numpy as np
@@ -17,79 +17,137 @@ from model_store.learner import (
     Progress,
     quietly,
 )
-from model_store.trees.boosting import LIBRARIES, Growth, grow
+from model_store.learners.fusion import members
+from model_store.learners.fusion.baseline import PREDICTORS, Baseline
+from model_store.learners.fusion.cuts import GRADES, Cuts
+from model_store.learners.fusion.inputs import Inputs
+from model_store.perceptron import Perceptrons, logistic
+from model_store.tilting import tilted
+from model_store.trees.boosting import LIBRARIES
 from model_store.trees.forest import Forest
 
-LEVELS = np.array([0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 0.99, 1], np.float32)
-_BINS = 12
+PRIORS = (0.3, 0.2, 0.5)
+_FITTED, _NETWORKS = "fitted.json", "networks.npy"
+_TRIAL_SHARE = 6  # the model that is scored on held-out hours learns from one row in this many
+_FEWEST_TRIAL_ROWS = 100
 
 
 class FusionSettings(LearnerSettings, frozen=True):
-    pass
+    max_rows: Annotated[int, msgspec.Meta(ge=1000)] = 300_000
+    bias_strength: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
+    printed_nmb: bool = False
 
 
-class Outcomes(msgspec.Struct):
-    """What followed held-out forecasts near each of `centres`: quantiles, or grade frequencies."""
-
-    centres: list[float]
-    table: list[list[float]]
+class _Fitted(msgspec.Struct, frozen=True):
     graded: bool
+    baseline: Baseline
+    cuts: Cuts
+    inputs: Inputs
+    tree_features: list[str]
 
 
 class Fusion(Learner):
     name = "fusion"
     targets = ("visibility", "pm25", "dust")
-    feature_groups = ()
+    feature_groups = ("recent", "region", "sun", "guidance")
     Settings = FusionSettings
-    members = LIBRARIES
-    blend = Blend(strength=0.2)
+    operational = True
+    members = (*LIBRARIES, "network")
 
-    def __init__(self, forest: Forest, outcomes: Outcomes) -> None:
-        self._forest, self._outcomes, self.features = forest, outcomes, forest.features
+    def __init__(
+        self, fitted: _Fitted, forest: Forest, networks: Perceptrons, settings: FusionSettings
+    ) -> None:
+        self._fitted, self._forest, self._networks = fitted, forest, networks
+        self.features = list(dict.fromkeys([*forest.features, *PREDICTORS, "lead_h"]))
+        self.blend = Blend(
+            strength=settings.bias_strength,
+            mean_of_ratios=settings.printed_nmb,
+            chance_errors=3,
+            priors=PRIORS,
+        )
 
     @classmethod
     def fit(cls, examples: Examples, settings: FusionSettings, progress: Progress = quietly) -> Self:
-        rest, held_out = examples.hold_out(0.75, 1)
-        names = examples.features.informative()
-        matrix, growth = rest.features.matrix(names), Growth(rounds=60, depth=5, learning_rate=0.08)
-        steps = progress(LIBRARIES, "Training")
-        forest = Forest({each: grow(each, matrix, rest.label, growth) for each in steps}, names)
-        mean = np.mean(list(forest.margins(held_out.features).values()), axis=0)
-        bins = np.array_split(np.argsort(mean), _BINS)
-        graded = examples.target == "dust"
-        table = [
-            np.bincount(seen.astype(int), minlength=6)[1:] / len(seen)
-            if graded
-            else np.quantile(seen, LEVELS)
-            for seen in (held_out.label[rows] for rows in bins)
-        ]
-        fitted = cls(
-            forest, Outcomes([float(mean[r].mean()) for r in bins], np.transpose(table).tolist(), graded)
-        )
-        fitted.scores = {"rmse": float(np.sqrt(np.mean((mean - held_out.label) ** 2)))}
+        fitted = cls._fit(examples, settings, progress)
+        rest, held_out = examples.hold_out(0.8, 1)
+        fitted.scores = {}
+        if len(rest.label) >= _TRIAL_SHARE * _FEWEST_TRIAL_ROWS:
+            trial = cls._fit(rest.where(np.arange(0, len(rest.label), _TRIAL_SHARE)), settings, quietly)
+            errors = _mean(trial.predict(held_out.features).members) - held_out.label
+            fitted.scores = {"rmse": float(np.sqrt(np.square(errors).mean()))}
         return fitted
 
+    @classmethod
+    def _fit(cls, examples: Examples, settings: FusionSettings, progress: Progress) -> Self:
+        baseline = Baseline.fit(examples)
+        guess = baseline.guess(examples.features)
+        scale = baseline.scale(examples.features, guess)
+        cuts = Cuts.fit(examples, guess, scale)
+        errors = members.Errors(
+            examples, (examples.label - guess) / scale, np.broadcast_to(baseline.size(guess), guess.shape)
+        )
+        boosters = {}
+        for member in progress(cls.members, f"Training {examples.target}"):
+            if member in LIBRARIES:
+                boosters[member] = errors.trees(member, settings.seed)
+            else:
+                inputs, networks = errors.networks(cuts.below(examples, guess, scale), settings.seed)
+        fitted = _Fitted(examples.target == "dust", baseline, cuts, inputs, errors.names)
+        return cls(fitted, Forest(boosters, errors.names), networks, settings)
+
     def predict(self, features: Features) -> Prediction:
+        fitted = self._fitted
+        guess = fitted.baseline.guess(features)
+        scale = fitted.baseline.scale(features, guess)
+        outputs = self._networks.outputs(fitted.inputs.columns(features), features.shape)
         margins = self._forest.margins(features)
-        members = np.maximum([margins[each] for each in LIBRARIES], 0)
-        centres, table = self._outcomes.centres, self._outcomes.table
-        rows = np.array([np.interp(members.mean(axis=0), centres, row) for row in table], np.float32)
-        if self._outcomes.graded:
-            return Prediction(members, grades=rows)
-        levels = LEVELS.reshape(-1, *[1] * len(features.shape))
-        return Prediction(np.fmin(members, features["ceiling"]), Distribution(rows, levels))
+        values = guess + scale * np.stack([*(margins[each] for each in LIBRARIES), outputs[0]])
+        levels = _levels(outputs[1:])
+        if fitted.graded:
+            values = values.clip(1, GRADES)
+            levels[1:-1] = tilted(levels[1:-1], np.ones((), np.float32), GRADES - _mean(values))
+            return Prediction(values, grades=np.maximum(np.diff(levels, axis=0), 0))
+        values = np.fmin(np.maximum(values, 0), features["ceiling"])
+        return Prediction(values, Distribution(fitted.cuts.knots(guess, scale), levels))
 
     def contributions(self, features: Features) -> Floats:
-        mean: Floats = np.mean([self._forest.contributions(each, features) for each in LIBRARIES], axis=0)
-        return mean
+        """The first guess's terms, TreeSHAP for the trees and integrated gradients for the networks."""
+        baseline, inputs = self._fitted.baseline, self._fitted.inputs
+        total = np.zeros((*features.shape, len(self.features)), np.float32)
+        for library, prior in zip(LIBRARIES, PRIORS, strict=False):
+            total[..., : len(self._forest.features)] += prior * self._forest.contributions(library, features)
+        matrix = inputs.matrix(features)
+        shares = self._networks.attributions(matrix.reshape(-1, matrix.shape[-1]))
+        for name, share in zip(inputs.sources, shares.T, strict=True):
+            total[..., self.features.index(name)] += PRIORS[-1] * share.reshape(features.shape)
+        total *= baseline.scale(features, baseline.guess(features))[..., None]
+        for name, part in zip((*PREDICTORS, "lead_h"), baseline.parts(features), strict=True):
+            total[..., self.features.index(name)] += part
+        return total
 
     def files(self) -> dict[str, bytes]:
-        return self._forest.files() | {"outcomes.json": msgspec.json.encode(self._outcomes)}
+        own = {_FITTED: msgspec.json.encode(self._fitted), _NETWORKS: self._networks.to_bytes()}
+        return self._forest.files() | own
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes], features: list[str], settings: FusionSettings) -> Self:
-        outcomes = msgspec.json.decode(files["outcomes.json"], type=Outcomes)
-        return cls(Forest.from_files(files, features), outcomes)
+        fitted = msgspec.json.decode(files[_FITTED], type=_Fitted)
+        forest = Forest.from_files(files, fitted.tree_features)
+        return cls(fitted, forest, Perceptrons.from_bytes(files[_NETWORKS]), settings)
+
+
+def _mean(values: Floats) -> Floats:
+    """The members as they are fused before any has been verified."""
+    return sum((prior * each for prior, each in zip(PRIORS, values, strict=True)), np.zeros_like(values[0]))
+
+
+def _levels(log_odds: Floats) -> Floats:
+    """The distribution function at every knot, from the odds at the inner ones, which may cross."""
+    levels = np.zeros((len(log_odds) + 2, *log_odds.shape[1:]), np.float32)
+    for knot, odds in enumerate(log_odds, start=1):
+        np.maximum(levels[knot - 1], logistic(odds), out=levels[knot])
+    levels[-1] = 1
+    return levels
 
 
 LEARNER = Fusion
