@@ -53,6 +53,10 @@ class Place(NamedTuple):
         era, number = (text if isinstance(text, str) else text.decode()).split("-")
         return cls(int(era), int(number))
 
+    @property
+    def before(self) -> "Place":
+        return Place(self.era, self.number - 1)
+
     def __str__(self) -> str:
         return f"{self.era}-{self.number}"
 

@@ -24,6 +24,10 @@ class AlertKeys:
         """A hash by place in the network, of the stations with a running or recent episode."""
         return self._keys("alerts", "episodes", rule, shard)
 
+    def heard(self, target: str, shard: int) -> str:
+        """The last hour with a report from each station, as the last cycle found it."""
+        return self._keys("alerts", "heard", target, shard)
+
 
 class Sent(msgspec.Struct):
     alert: Alert

@@ -62,8 +62,7 @@ async def _stream(journal: Journal, request: web.Request) -> web.StreamResponse:
 def _events(page: Page) -> bytes:
     events = [_event("alert", sent.alert, place) for place, sent in page.entries]
     if page.missed != 0:
-        first = page.entries[0][0] if page.entries else None
-        before = first._replace(number=first.number - 1) if first else START
+        before = page.entries[0][0].before if page.entries else START
         events.insert(0, _event("gap", {"missed": page.missed}, before))
     return b"".join(events)
 

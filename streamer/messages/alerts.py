@@ -9,7 +9,7 @@ from streamer.messages.types import Time
 
 
 class Driver(Struct):
-    """An input that moved the forecast. Compare contributions within one alert: their scale is the model's."""
+    """An input that moved the forecast. The scale of `contribution` is the model's own."""
 
     name: str
     description: str

@@ -27,7 +27,7 @@ def _block(field: bytes) -> Block:
 
 
 class Mirror:
-    """Hold `lock` to refresh it or change it. `content` is the head that the copy matches, if it matches one."""
+    """Hold `lock` to refresh it or change it. `content` is the head that the copy matches, if any."""
 
     def __init__(self, redis: Any, keys: Keys, shard_size: int) -> None:
         self._redis, self._keys, self._blank = redis, keys, Head(shard_size=shard_size)
@@ -129,6 +129,15 @@ class Mirror:
     def forget_before(self, window: str, hour: int) -> None:
         self._uncommitted, self._snapshot = True, None
         self.windows[window].forget_before(hour)
+
+    def erase(self, variable: str, station: int, hours: range) -> None:
+        """Empties one sensor's reports. Like `apply`, it changes only the copy."""
+        self._uncommitted, self._snapshot = True, None
+        window = self.windows[REPORTS]
+        if (row := window.variables.get(variable)) is not None:
+            for hour in [hour for hour in window.slabs if hour in hours]:
+                window.slab(hour, len(self.network))[row, station] = 0
+                self._changed.add((REPORTS, hour, station // self.head.shard_size))
 
     def change_network(self, network: Network, transaction: Transaction) -> None:
         self._uncommitted, self._snapshot, self.network = True, None, network
