@@ -12,7 +12,6 @@ from processors.attribution import PHYSICS, mechanism
 from streamer.backtest.studies.trial import Found, Summary, Trial
 from streamer.progress import progress
 
-ROWS = 200_000
 BLOCK_H = 7 * 24
 PAIRS = {"all": "data_only", "top": "top_data_only"}  # each arm with physics, and the same without
 
@@ -33,7 +32,7 @@ def run(trial: Trial) -> Found:
         groups = (*groups, "physics")
         examples = training.draw(trial.task, groups, settings.max_rows, settings.seed)
         whole = kind.fit(examples, settings, progress)
-    later = trial.later(ROWS, groups)
+    later = trial.later(groups=groups)
     every, top = examples.features.names, shortlist.leading(whole, examples)
     arms = {"all": every, "data_only": _no_physics(every), "top": top, "top_data_only": _no_physics(top)}
 

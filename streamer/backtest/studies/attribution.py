@@ -4,7 +4,7 @@ from model_store.errors import HazecastError
 from processors.attribution import Explanation, explain
 from streamer.backtest.studies.trial import Found, Summary, Trial
 
-ROWS = 1500
+ROWS = 1000
 
 
 def run(trial: Trial) -> Found:

@@ -14,6 +14,8 @@ from processors.arrays import Floats, Mask, mean_of_known
 from processors.state.history import Cases
 from processors.training import Task
 
+MOST_ROWS = 200_000
+
 Found = dict[str, Any]  # plain JSON
 Summary = tuple[str, dict[str, dict[str, str]]]  # a title, and text by row and then column
 
@@ -26,7 +28,11 @@ class _Afterwards(Task):
 
     def observed(self) -> Cases:
         cases = super().observed()
-        return cases.where(cases.issue >= self.earlier.until)
+        cases = cases.where(
+            (cases.issue >= self.earlier.until) & np.isin(cases.issue % 24, [*self.issue_hours])
+        )
+        # So few that `draw` takes every lead of each. A few leads of each would overweigh the wet days.
+        return cases.where(np.random.default_rng(0).permutation(cases.size)[: MOST_ROWS // self.horizon])
 
     def inputs(self) -> list[str]:
         return self.earlier.inputs()
@@ -39,20 +45,21 @@ class Trial:
     settings: LearnerSettings
     examples: Examples  # what `learner` was fitted to
 
-    def later(self, rows: int, groups: tuple[str, ...] | None = None) -> Examples:
-        """At most about this many verified forecasts from after the split."""
+    def later(self, rows: int = MOST_ROWS, groups: tuple[str, ...] | None = None) -> Examples:
+        """At most this many verified forecasts from after the split."""
         task = self.task
         end = task.timeline.hours.stop
         after = _Afterwards(
             task.timeline, task.network, task.target, task.horizon, end, task.issue_hours, earlier=task
         )
         try:
-            return training.draw(after, groups or self.learner.feature_groups, rows, self.settings.seed)
+            drawn = training.draw(after, groups or self.learner.feature_groups, MOST_ROWS, seed=0)
         except HazecastError:
             raise HazecastError(
                 f"under {training.MIN_EXAMPLES} forecasts after the split can be verified, too few to study; "
                 "choose an earlier date or more issue hours"
             ) from None
+        return drawn.where(np.sort(np.random.default_rng(0).permutation(len(drawn.label))[:rows]))
 
     def forecast(self, learner: Learner, features: Features) -> Floats:
         """The members' mean: the forecast before the running bias and error weights."""

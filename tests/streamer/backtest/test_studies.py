@@ -1,6 +1,7 @@
 """Dust scores and the three studies, through `hazecast backtest` on a simulated network."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from streamer.backtest.studies.trial import Trial
 from streamer.commands import main
 from streamer.readers.archive import write_part, write_stations
 from streamer.simulator import simulate
+from streamer.times import hour_of
 from tests import simulated
 
 SPLIT = "2024-02-14"
@@ -142,12 +144,14 @@ def pm25_trial():
 def test_studies_see_only_forecasts_issued_after_the_split():
     later = pm25_trial().later(2000)
     assert later.issue.min() >= simulated.SPLIT
-    assert len(later.label) <= 2000
+    assert len(later.label) == 2000
 
 
 def test_too_few_forecasts_are_refused():
+    trial = pm25_trial()
+    trial = replace(trial, task=replace(trial.task, until=hour_of(simulated.END) - 3))
     with pytest.raises(HazecastError, match="too few to study"):
-        pm25_trial().later(100)
+        trial.later()
 
 
 def test_a_model_without_physics_is_given_it_for_the_ablation():
