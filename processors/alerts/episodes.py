@@ -29,6 +29,7 @@ class Picture(msgspec.Struct, frozen=True, array_like=True, gc=False):
     end_s: int = 0
     worst: float | None = None
     probability: float | None = None
+    measured: bool = False  # `worst` is a reported value
 
 
 class Episode(msgspec.Struct, array_like=True, gc=False):
@@ -66,7 +67,7 @@ class Watch:
         episode = self._running(station, key)
         if not _note_crossing(episode, time_s):
             return None
-        return _step(episode, "observed", time_s, Picture(time_s, 0, value, 1.0))
+        return _step(episode, "observed", time_s, Picture(time_s, 0, value, 1.0, measured=True))
 
     def unwatched(self, station: int, time_s: int, *, near: bool) -> Step | None:
         """A report short of the threshold, from a station with an episode and no forecast."""

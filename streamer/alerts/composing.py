@@ -50,7 +50,7 @@ def compose(entry: Entry, station: Station, step: Step, flags: list[str]) -> Ale
         worst_value=_rounded(picture.worst),
         probability=None if picture.probability is None else round(picture.probability, 2),
     )
-    alert.headline = _headline(alert)
+    alert.headline = _headline(alert, measured=picture.measured)
     return alert
 
 
@@ -94,7 +94,7 @@ def add_drivers(forecaster: Forecaster, made: Forecasts, wanted: Sequence[tuple[
             ]
 
 
-def _headline(alert: Alert) -> str:
+def _headline(alert: Alert, *, measured: bool = False) -> str:
     title = _TITLES.get(alert.event) or alert.event.replace("_", " ").capitalize()
     place = alert.station_name or alert.station
     if alert.status == "cleared":
@@ -107,7 +107,9 @@ def _headline(alert: Alert) -> str:
     if alert.worst_value is not None:
         amount = f"{alert.worst_value:.0f}"
         worst = f"grade {amount}" if alert.unit == "grade" else f"{amount} {alert.unit}"
-        text += f", {'up' if alert.target == 'pm25' else 'down'} to {worst}"
+        text += (
+            f": {worst}" if measured else f", may {'rise' if alert.target == 'pm25' else 'fall'} to {worst}"
+        )
     return text + "; the station is not reporting" * ("no_report" in alert.flags)
 
 

@@ -65,6 +65,7 @@ class Upkeep:
             await self._apply(order)
         if runtime.mirror.head.network_token != self._checked_network:
             await self._withdraw_orphans()
+            self._warn_of_unlisted_stations()
         if await runtime.redis.exists(keys.held) and await self._has_caught_up():
             await self._release(controls.in_force(now()))
         await self._prune(controls)
@@ -118,6 +119,14 @@ class Upkeep:
             token = mirror.head.network_token
             await self._withdraw(transaction, is_orphan)
         self._checked_network = token
+
+    def _warn_of_unlisted_stations(self) -> None:
+        listed = {"*", *self._runtime.mirror.network.index}
+        for rule in self._runtime.settings.alerts.rules:
+            if unlisted := sorted((rule.stations or frozenset()) - listed):
+                structlog.get_logger().warning(
+                    "a rule names unlisted stations", rule=rule.name, stations=unlisted[:20]
+                )
 
     async def _withdraw(self, transaction: Transaction, chosen: Callable[[Alert], bool]) -> None:
         runtime, head = self._runtime, self._runtime.mirror.head

@@ -70,8 +70,8 @@ class WebhookSettings(Section):
 
 
 DEFAULT_RULES = [
-    RuleSettings(name="fog", target="visibility", threshold=1000, probability=0.3, severity="severe"),
-    RuleSettings(name="haze", target="visibility", threshold=3000, probability=0.5, severity="minor"),
+    RuleSettings(name="fog", target="visibility", threshold=1000, probability=0.2, severity="severe"),
+    RuleSettings(name="haze", target="visibility", threshold=3000, probability=0.4, severity="minor"),
     RuleSettings(name="pm25", target="pm25", threshold=75, probability=0.5, leads=(1, 24)),
     RuleSettings(name="dust", target="dust", threshold=2, leads=(1, 24), severity="severe"),
 ]

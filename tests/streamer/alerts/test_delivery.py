@@ -1,7 +1,9 @@
 import asyncio
 import json
+import re
 import socket
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -236,3 +238,11 @@ def test_bad_settings_are_refused_without_quoting_secrets(tmp_path, text, cause)
     with pytest.raises(HazecastError, match=cause) as refusal:
         load(tmp_path / "hazecast.toml")
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("page", ["alerts", "subscribing"])
+def test_the_settings_in_the_manual_load(tmp_path, page):
+    manual = (Path(__file__).parents[3] / "docs" / f"{page}.md").read_text()
+    for example in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL):
+        (tmp_path / "hazecast.toml").write_text(example)
+        assert load(tmp_path / "hazecast.toml").alerts.model_fields_set

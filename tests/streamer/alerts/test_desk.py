@@ -24,7 +24,7 @@ async def test_a_speci_alerts_at_once_and_a_cycle_clears_it(bench):
     )
     (alert,) = await queries.active_alerts(bench.runtime)
     assert (alert.observed, alert.onset, alert.worst_value, alert.severity) == (True, time, 300, "severe")
-    assert alert.headline == f"Fog at Alpha since {time:%d %b %H:%M} UTC, down to 300 m"
+    assert alert.headline == f"Fog at Alpha since {time:%d %b %H:%M} UTC: 300 m"
     await bench.clear_hour(4)
     assert bench.told() == [RAISED, CLEARED]
     assert (bench.alerts()[1].episode, bench.alerts()[1].previous) == (alert.episode, alert.id)
