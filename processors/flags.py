@@ -4,7 +4,7 @@ import enum
 
 import numpy as np
 
-from processors.arrays import Ints, Mask
+from processors.arrays import Ints, Mask, mean_of_known
 from processors.features.view import View
 from processors.state.records import RUN_HOUR
 from processors.variables import AOD, POLLUTANTS, WEATHER
@@ -46,7 +46,7 @@ def _report_flags(view: View) -> list[tuple[Flag, Mask]]:
     if borrowed := [view.borrows(name) for name in POLLUTANTS if name in view.inputs]:
         found.append((Flag.BORROWED_POLLUTANTS, np.any(borrowed, axis=0)))
     if view.neighbours.size:
-        found.append((Flag.NO_NEIGHBOURS, np.isnan(view.nearby(view.target.variable)).all(axis=1)))
+        found.append((Flag.NO_NEIGHBOURS, np.isnan(mean_of_known(view.nearby(view.target.variable)))))
     return found
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from processors.arrays import Floats, Ints
 
@@ -47,9 +48,7 @@ class Network:
     def updated(self, listed: Sequence[Station]) -> "Network":
         """The network after its list changed. Known stations keep their places; new ones go last."""
         by_id = {station.station: station for station in listed}
-        known = [
-            by_id.pop(s.station, None) or msgspec.structs.replace(s, retired=True) for s in self.stations
-        ]
+        known = [by_id.pop(each.station, replace(each, retired=True)) for each in self.stations]
         return Network([*known, *by_id.values()])
 
     @cached_property

@@ -8,6 +8,7 @@ from hypothesis import settings
 from tests.servers.kafka import Kafka
 from tests.servers.redis import Redis
 
+pytest.register_assert_rewrite("tests.deployment", "tests.faults.night")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)

@@ -16,6 +16,7 @@ class Topic(StrEnum):
 
 
 INPUTS = (Topic.OBSERVATIONS, Topic.POLLUTANTS, Topic.RUNS)
+FOLLOWED = (*INPUTS, Topic.CYCLES)
 OUTPUTS = (Topic.FORECASTS, Topic.ALERTS, Topic.REJECTED)
 
 Offsets = dict[str, int]  # by partition, such as "observations:0"
@@ -23,6 +24,9 @@ Offsets = dict[str, int]  # by partition, such as "observations:0"
 
 def partition_name(topic: str, number: int = 0) -> str:
     return f"{topic}:{number}"
+
+
+CYCLES = partition_name(Topic.CYCLES)
 
 
 def parse_partition(name: str) -> tuple[str, int]:
@@ -76,7 +80,8 @@ class Log(Protocol):
     async def publish(self, messages: Sequence[Message]) -> None:
         """Returns once the log holds them all."""
 
-    async def ends(self, topics: Iterable[Topic]) -> Offsets: ...
+    async def ends(self, topics: Iterable[Topic], *, recount: bool = False) -> Offsets:
+        """Partitions added in the last few seconds may be left out, unless they are recounted."""
 
     async def offsets_at(self, time_ms: int, ends: Offsets) -> Offsets:
         """In each partition of `ends`, the first record stamped at or after a time, else that end."""

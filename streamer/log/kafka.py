@@ -15,7 +15,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
-from streamer.log.interface import INPUTS, Batch, Message, Offsets, Topic, parse_partition, partition_name
+from streamer.log.interface import FOLLOWED, Batch, Message, Offsets, Topic, parse_partition, partition_name
 from streamer.log.kafka_topics import (
     MAX_RECORD_BYTES,
     SHARD_PARTITIONS,
@@ -53,6 +53,7 @@ class KafkaLog:
         self.retention_s = settings.kafka.retention_days * 86_400
         self._clients = AsyncExitStack()
         self._listed_at = 0.0
+        self._shards: AIOKafkaConsumer | None = None
 
     async def open(self) -> None:
         settings = self._settings
@@ -63,16 +64,10 @@ class KafkaLog:
         )
         # Lookups have their own connection, since a broker answers nothing on one while a fetch waits there.
         self._lookup = _consumer(settings, group_id=topic_name(settings, "leader"))
-        self._shards = _consumer(
-            settings,
-            topic_name(settings, SHARDS),
-            group_id=topic_name(settings, "workers"),
-            partition_assignment_strategy=(RoundRobinPartitionAssignor,),
-            heartbeat_interval_ms=1000,
-        )
-        for client in (self._producer, self._lookup, self._shards):
+        for client in (self._producer, self._lookup):
             self._clients.push_async_callback(client.stop)
             await client.start()
+        self._shards = None
 
     async def close(self) -> None:
         await self._clients.aclose()
@@ -83,7 +78,9 @@ class KafkaLog:
             sent = [await self._producer.send(names[topic], value, key) for topic, key, value in messages]
             await asyncio.gather(*sent)
 
-    async def ends(self, topics: Iterable[Topic]) -> Offsets:
+    async def ends(self, topics: Iterable[Topic], *, recount: bool = False) -> Offsets:
+        if recount:
+            self._listed_at = 0
         async with asyncio.timeout(TIMEOUT_S):
             partitions = await self._partitions(topics)
             found = await self._lookup.end_offsets(list(partitions.values()))
@@ -107,7 +104,7 @@ class KafkaLog:
 
     async def marks(self) -> Offsets:
         async with asyncio.timeout(TIMEOUT_S):
-            names = await self._partitions((*INPUTS, Topic.CYCLES))
+            names = await self._partitions(FOLLOWED)
             return {
                 n: await self._lookup.committed(p) or 0
                 for n, p in zip(names, self._assigned(names), strict=True)
@@ -122,9 +119,25 @@ class KafkaLog:
             await asyncio.gather(*sent)
 
     async def take(self) -> list[int]:
+        self._shards = self._shards or await self._join_workers()
         offered = await self._shards.getmany(timeout_ms=1000)
         values = {record.value or b"" for records in offered.values() for record in records}
         return sorted(int(value) for value in values if value.isdigit() and len(value) < 9)
+
+    async def _join_workers(self) -> AIOKafkaConsumer:
+        """Not a part of `open`, because joining waits until dead members have timed out."""
+        consumer = _consumer(
+            self._settings,
+            topic_name(self._settings, SHARDS),
+            group_id=topic_name(self._settings, "workers"),
+            partition_assignment_strategy=(RoundRobinPartitionAssignor,),
+            heartbeat_interval_ms=1000,
+        )
+        async with AsyncExitStack() as joining:
+            joining.push_async_callback(consumer.stop)
+            await consumer.start()
+            await self._clients.enter_async_context(joining.pop_all())
+        return consumer
 
     def _assigned(self, names: Iterable[str]) -> list[TopicPartition]:
         """A consumer may commit only to partitions that it holds. It holds them paused."""
@@ -138,7 +151,7 @@ class KafkaLog:
         if time.monotonic() - self._listed_at > _METADATA_AGE_S:
             self._cluster = await self._producer.client.fetch_all_metadata()
             self._listed_at = time.monotonic()
-        partitions = {}
+        partitions: dict[str, TopicPartition] = {}
         for topic in topics:
             name = topic_name(self._settings, topic)
             if not (numbers := self._cluster.partitions_for_topic(name)):
@@ -176,6 +189,8 @@ class KafkaReader:
         wanted = {
             name: _kafka_partition(self._settings, name) for name in stop if start.get(name, 0) < stop[name]
         }
+        if not wanted:
+            return []
         async with asyncio.timeout(TIMEOUT_S):
             if not self._started:
                 self._started = True

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
+from typing import Any
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
@@ -18,7 +19,7 @@ class KafkaConnection:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._options = settings.kafka.client_options() | {"client_id": "hazecast"}
-        self._lookup = KafkaConsumer(**self._options, allow_auto_create_topics=False)
+        self._lookup = self._consumer()
 
     @cached_property
     def _producer(self) -> KafkaProducer:
@@ -45,7 +46,7 @@ class KafkaConnection:
         positions = {
             partition: start.get(partition_name(topic, partition.partition)) for partition in partitions
         }
-        with closing(KafkaConsumer(**self._options, auto_offset_reset="earliest")) as consumer:
+        with closing(self._consumer()) as consumer:
             consumer.assign(partitions)
             for partition, position in positions.items():
                 consumer.seek(partition, position or 0)
@@ -64,7 +65,15 @@ class KafkaConnection:
             self._producer.close()
         self._lookup.close()
 
-    def _confirm(self, sent: list) -> None:  # type: ignore[type-arg]
+    def _consumer(self) -> KafkaConsumer:
+        return KafkaConsumer(
+            **self._options,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            allow_auto_create_topics=False,
+        )
+
+    def _confirm(self, sent: list[Any]) -> None:
         self._producer.flush()
         while sent:
             sent.pop().get()

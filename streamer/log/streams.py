@@ -100,7 +100,7 @@ class StreamsLog(_Streams):
         for command in self._appends(messages):
             await self._redis.execute_command(*command)
 
-    async def ends(self, topics: Iterable[Topic]) -> Offsets:
+    async def ends(self, topics: Iterable[Topic], *, recount: bool = False) -> Offsets:
         return _ends(topics, await self._redis.hgetall(self._counters))
 
     async def offsets_at(self, time_ms: int, ends: Offsets) -> Offsets:

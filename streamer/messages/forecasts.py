@@ -44,7 +44,7 @@ def encode(
     }
     series = {"value": _rows(made.value)}
     series |= {name: _rows(values) for name, values in made.series.items() if not name.startswith("p_")}
-    raw, has_raw = _rows(made.view.raw), ~np.isnan(made.view.raw).all(axis=1)
+    raw, has_raw = _rows(made.view.raw), np.isfinite(np.fmax.reduce(made.view.raw, axis=1)).tolist()
     described = zip(
         made.view.cases.station.tolist(),
         made.flags.tolist(),

@@ -64,6 +64,11 @@ class Head(msgspec.Struct, frozen=True, kw_only=True):
     is_open: bool = False
     silent: bool = False  # the cycle's output went out before the state was lost, and is not sent again
 
+    @property
+    def versions(self) -> dict[str, str]:
+        """The last cycle's, by target."""
+        return (self.cycle.versions if self.cycle else None) or {}
+
 
 class _Formatted(msgspec.Struct):
     format: int
@@ -79,7 +84,7 @@ def decode_head(content: bytes) -> Head:
 
 def pack(array: NDArray[np.generic]) -> bytes:
     """An array whose last axis runs over a shard's stations: their number, then the values, little-endian."""
-    return array.shape[-1].to_bytes(8, "little") + array.tobytes()
+    return int(array.shape[-1]).to_bytes(8, "little") + array.tobytes()
 
 
 def unpack(content: bytes, dtype: DTypeLike) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The Faust app that hosts a worker on Kafka."""
 
 import asyncio
+from tempfile import TemporaryDirectory
 
 import faust
 from faust.app.base import BootStrategy
@@ -38,8 +39,9 @@ class WorkerService(faust.Service):
 async def run_in_faust(worker: Worker) -> None:
     settings = worker.runtime.settings
     brokers = [f"kafka://{broker}" for broker in settings.kafka.client_options()["bootstrap_servers"]]
-    app = _App(settings.prefix, broker=brokers, producer_only=True, datadir=settings.data / "faust")
-    await app.start()
+    with TemporaryDirectory() as unused:  # Faust makes folders for tables, and our state is in Redis
+        app = _App(settings.prefix, broker=brokers, producer_only=True, datadir=unused)
+        await app.start()
     try:
         service = WorkerService(worker)
         await app.add_runtime_dependency(service)

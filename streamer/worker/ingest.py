@@ -9,9 +9,10 @@ import numpy as np
 from processors.state.records import HOUR_S, RUN_HOUR, model_variable
 from processors.variables import FAMILIES
 from streamer.alerts.desk import Desk
-from streamer.log.interface import Batch
+from streamer.log.interface import Batch, Offsets
 from streamer.messages.decoding import Decoded, RefusalError, RunValues
 from streamer.monitoring import metrics
+from streamer.storage.layout import Head
 from streamer.storage.mirror import REPORTS, RUNS
 from streamer.worker.runtime import Runtime
 
@@ -26,10 +27,13 @@ class Ingest:
         self.touched_hours: set[int] = set()  # whose reports have changed; the verifier empties it
         self.unarchived_bytes = 0
 
-    async def apply(self, batches: list[Batch], *, silent: bool) -> None:
-        runtime, mirror = self._runtime, self._runtime.mirror
-        transaction = runtime.transaction(silent=silent)
-        async with mirror.lock:
+    async def apply(self, head: Head, batches: list[Batch], *, silent: bool) -> Offsets:
+        """Returns the offsets reached."""
+        runtime, offsets = (
+            self._runtime,
+            head.offsets | {batch.partition: batch.next_offset for batch in batches},
+        )
+        async with runtime.changing(head, silent=silent) as (mirror, transaction):
             decoded = Decoded(mirror.network, self.admission())
             await asyncio.to_thread(self._decode, decoded, batches)
             await self._desk.on_reports(transaction, decoded.reports)
@@ -44,10 +48,9 @@ class Ingest:
                         notice.rejected(f"{MAX_WAITING_NOTICES} runs already wait to be read")
                     )
             transaction.output += decoded.rejected
-            offsets = mirror.head.offsets | {batch.partition: batch.next_offset for batch in batches}
             await mirror.commit(transaction, offsets=offsets, newest=newest)
-        await transaction.publish()
         self._count(batches, decoded)
+        return offsets
 
     def admission(self) -> Callable[[RunValues], None]:
         """A check that refuses runs whose new names would let the state grow without bound."""

@@ -24,11 +24,11 @@ class Models:
     def _forecaster(self, target: str, version: str, network: Network) -> Forecaster:
         return self._settings.forecast.forecaster(self.load(target, version), network)
 
-    def usable(self, wanted: dict[str, str] | None, last: dict[str, str] | None) -> dict[str, str]:
+    def usable(self, wanted: dict[str, str] | None, last: dict[str, str]) -> dict[str, str]:
         """For each target, the first that loads of the version wanted, the one promoted and the last used."""
         versions = {}
-        for target in TARGETS if wanted is None else TARGETS.keys() & wanted.keys():
-            choices = ((wanted or {}).get, self._store.serving, (last or {}).get)
+        for target in (each for each in TARGETS if wanted is None or each in wanted):
+            choices = ((wanted or {}).get, self._store.serving, last.get)
             for choice in choices:
                 try:
                     if name := choice(target):

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 import structlog
@@ -18,9 +19,9 @@ from streamer.monitoring import metrics
 from streamer.monitoring.health import Health
 from streamer.settings import Settings
 from streamer.storage.connection import connect_async
-from streamer.storage.layout import Keys
+from streamer.storage.layout import Head, Keys
 from streamer.storage.mirror import Mirror
-from streamer.storage.transaction import Transaction
+from streamer.storage.transaction import FencedError, Transaction
 from streamer.worker.models import Models
 
 EXPECTED = (OSError, RedisError, KafkaError, AioKafkaError, HazecastError)  # these need no traceback
@@ -45,6 +46,18 @@ class Runtime:
         async with self.mirror.lock:
             await self.mirror.refresh()
         return self.mirror
+
+    @asynccontextmanager
+    async def changing(
+        self, head: Head, *, silent: bool = False
+    ) -> AsyncIterator[tuple[Mirror, Transaction]]:
+        """For a change that was decided on the strength of `head`. Commit it inside; its output follows."""
+        transaction = self.transaction(silent=silent)
+        async with self.mirror.lock:
+            if self.mirror.head.token != head.token or not self.mirror.matches(self.mirror.content):
+                raise FencedError
+            yield self.mirror, transaction
+        await transaction.publish()
 
     async def persist(self, duty: str, work: Callable[[], Awaitable[None]], *, vital: bool = False) -> None:
         """Runs `work` until it returns, again after each failure. A failing `vital` duty makes us unready."""

@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from math import inf
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from processors.state.records import HOUR_S
 from streamer.log.interface import INPUTS, Batch, Offsets, Reader, Topic, of_topics
 from streamer.messages.decoding import UNUSABLE, Decoded, RunValues
 from streamer.messages.types import Cycle, RunHeader
+from streamer.storage.layout import Head
 from streamer.times import hour_of, time_of
 from streamer.worker.ingest import Ingest
 from streamer.worker.runtime import Runtime
@@ -29,23 +31,18 @@ class Schedule:
     def __init__(self, runtime: Runtime, reader: Reader, ingest: Ingest) -> None:
         self._runtime, self._reader, self._ingest = runtime, reader, ingest
 
-    async def next(self, settled: Offsets, ends: Offsets) -> Cycle | Offsets:
+    async def next(self, head: Head, settled: Offsets, ends: Offsets) -> Cycle | Offsets:
         """The next cycle if one is due, else how far the inputs may be applied.
 
         `settled` was read before `ends`, so no trigger that we have yet to see can come before it.
         """
-        log, head = self._runtime.log, self._runtime.mirror.head
+        log = self._runtime.log
         ends = of_topics(ends, *INPUTS)
         batches = await self._reader.read(head.offsets, of_topics(ends, Topic.RUNS))
-        trigger = min(
-            filter(None, map(self._first_trigger, batches)), default=None, key=lambda each: each[:3]
-        )
-        hour = self._scheduled_hour(
-            caught_up=all(head.offsets.get(name, 0) >= at for name, at in settled.items())
-        )
-        due_ms = min(
-            trigger.time_ms if trigger else float("inf"), float("inf") if hour is None else self._due_ms(hour)
-        )
+        triggers = (self._first_trigger(head, batch) for batch in batches)
+        trigger = min(filter(None, triggers), default=None, key=lambda each: each[:3])
+        hour = self._scheduled_hour(head, settled)
+        due_ms = min(trigger.time_ms if trigger else inf, inf if hour is None else self._due_ms(hour))
         # Past the last notification read from a partition that holds more, there may be an earlier trigger.
         for batch in sorted(batches, key=lambda batch: batch.times_ms[-1:]):
             unread = batch.next_offset < ends[batch.partition]
@@ -53,20 +50,21 @@ class Schedule:
                 cut = await log.offsets_at(max(batch.times_ms, default=0), ends)
                 return cut | {batch.partition: batch.next_offset}
         if trigger and trigger.time_ms == due_ms:
-            return await self._run_cycle(trigger, ends)
+            return await self._run_cycle(head, trigger, ends)
         if hour is not None:
             # The very first cycle takes all that there is, however far into the hour the daemon starts.
             cut = await log.offsets_at(int(due_ms), ends) if head.cycle else settled
             return Cycle(time_of(hour), "schedule", cut, due=_time(int(due_ms)))
         return settled
 
-    def _first_trigger(self, batch: Batch) -> _Trigger | None:
+    def _first_trigger(self, head: Head, batch: Batch) -> _Trigger | None:
         """The first usable notification of a run newer than any of its model's that has caused a cycle."""
-        triggered = self._runtime.mirror.head.triggered
         for offset, time_ms, content in zip(batch.offsets, batch.times_ms, batch.values, strict=True):
             try:
                 header = _header(content)
-                is_new = header.run_time and hour_of(header.run_time) > triggered.get(header.model, -(2**31))
+                is_new = header.run_time and hour_of(header.run_time) > head.triggered.get(
+                    header.model, -(2**31)
+                )
             except UNUSABLE:
                 continue
             if header.trigger and is_new:
@@ -76,9 +74,11 @@ class Schedule:
                     return _Trigger(time_ms, batch.partition, offset, decoded.runs[0])
         return None
 
-    async def _run_cycle(self, trigger: _Trigger, ends: Offsets) -> Cycle:
-        last, run = self._runtime.mirror.head.cycle, trigger.run
-        cut = await self._runtime.log.offsets_at(trigger.time_ms + 1, await self._runtime.log.ends(INPUTS))
+    async def _run_cycle(self, head: Head, trigger: _Trigger, ends: Offsets) -> Cycle:
+        last, run = head.cycle, trigger.run
+        cut = await self._runtime.log.offsets_at(
+            trigger.time_ms + 1, await self._runtime.log.ends(INPUTS, recount=True)
+        )
         # Another notification stamped in the same millisecond keeps its own turn.
         cut |= await self._runtime.log.offsets_at(trigger.time_ms, of_topics(ends, Topic.RUNS))
         cut[trigger.partition] = trigger.offset + 1
@@ -92,17 +92,18 @@ class Schedule:
     def _due_ms(self, hour: int) -> int:
         return int((hour * HOUR_S + self._runtime.settings.forecast.wait_minutes * 60) * 1000)
 
-    def _scheduled_hour(self, caught_up: bool) -> int | None:
+    def _scheduled_hour(self, head: Head, settled: Offsets) -> int | None:
         """The earliest scheduled hour that has come and has had no cycle.
 
         There is none while the state holds nothing recent, so replaying old data sets off no timer.
         """
-        head, now = self._runtime.mirror.head, time.time()
+        now = time.time()
         this_hour = int(now // HOUR_S)
         newest = max(head.newest.values(), default=0) // HOUR_S
         if this_hour - newest > PAST_H:
             return None
         if head.cycle is None:
+            caught_up = all(head.offsets.get(name, 0) >= end for name, end in settled.items())
             candidates = range(this_hour - 24, this_hour + 1)[::-1] if caught_up else range(0)
         else:
             candidates = range(max(hour_of(head.cycle.issue_time) + 1, this_hour - PAST_H), this_hour + 1)

@@ -68,11 +68,11 @@ class Shards:
             mirror.network,
             mirror.stations_of(shard),
         )
-        if not (head.is_open and head.cycle and head.cycle.versions):
+        if not head.is_open:
             return
         transaction = runtime.transaction(silent=head.silent)
         counts = {}
-        for target, version in head.cycle.versions.items():
+        for target, version in head.versions.items():
             forecaster = await asyncio.to_thread(runtime.models.forecaster, target, version, network)
             counts[target] = await self._forecast_target(transaction, head, shard, stations, forecaster)
         if not mirror.matches(content):

@@ -16,20 +16,22 @@ from streamer.messages.decoding import UNUSABLE
 from streamer.messages.types import Cycle
 from streamer.readers.archive import read_archive
 from streamer.settings import Settings
+from streamer.storage.layout import Head
 from streamer.storage.mirror import REPORTS, RUNS
 from streamer.times import hour_of, now
 from streamer.worker.runtime import Runtime
 from streamer.worker.station_list import StationList
 
 
-async def warm(runtime: Runtime, reader: Reader, stations: StationList, *, rebuilding: bool) -> None:
+async def warm(
+    runtime: Runtime, blank: Head, reader: Reader, stations: StationList, *, rebuilding: bool
+) -> None:
     """When `rebuilding`, the log's cycles are run again, so the archive must not show them their future."""
-    mirror, transaction = runtime.mirror, runtime.transaction()
     network = Network(await stations.read())
     until = await _first_issue(runtime, reader) if rebuilding else None
     found = await asyncio.to_thread(_archived, runtime.settings, network)
     newest: dict[str, int] = {}
-    async with mirror.lock:
+    async with runtime.changing(blank) as (mirror, transaction):
         mirror.change_network(network, transaction)
         for everything, available in found:
             records = everything.where(available <= (hour_of(now()) + 1 if until is None else until))
@@ -60,7 +62,8 @@ def _archived(settings: Settings, network: Network) -> list[Arrivals]:
 
 
 async def _first_issue(runtime: Runtime, reader: Reader) -> int | None:
-    ends, start = await runtime.log.ends([Topic.CYCLES]), {}
+    ends = await runtime.log.ends([Topic.CYCLES])
+    start = dict.fromkeys(ends, 0)
     while batches := await reader.read(start, ends):
         for content in batches[0].values:
             try:

@@ -12,7 +12,7 @@ from redis.asyncio.lock import Lock
 
 from model_store.errors import HazecastError
 from streamer.alerts.desk import Desk
-from streamer.log.interface import INPUTS, Topic, parse_partition
+from streamer.log.interface import FOLLOWED, parse_partition
 from streamer.monitoring import metrics
 from streamer.settings import Settings
 from streamer.storage.layout import decode_head
@@ -46,7 +46,7 @@ class Worker:
         runtime = self.runtime
         try:
             async with serving(runtime):
-                if not await asyncio.to_thread(runtime.models.usable, None, None):
+                if not await asyncio.to_thread(runtime.models.usable, None, {}):
                     structlog.get_logger().warning("no model serves yet; `hazecast train ARCHIVE` makes one")
                 await runtime.persist("start", self._connect, vital=True)
                 await self._refuse_unsafe_state()
@@ -80,7 +80,7 @@ class Worker:
             content = await runtime.redis.get(runtime.keys.head)
             head = decode_head(content) if content else runtime.mirror.head
             lag: Counter[str] = Counter()
-            for name, end in (await runtime.log.ends((*INPUTS, Topic.CYCLES))).items():
+            for name, end in (await runtime.log.ends(FOLLOWED)).items():
                 lag[parse_partition(name)[0]] += max(end - head.offsets.get(name, 0), 0)
             for topic, records in lag.items():
                 metrics.LAG.labels(topic).set(records)

@@ -29,7 +29,7 @@ def test_a_flood_of_bad_messages_starves_nothing_and_grows_no_state(deploy):
     worker, steps = daemon.start(), night.steps(daemon)
     night.send(steps[:6])
     sizes = []
-    for wave, step in enumerate(steps[6:9]):
+    for wave in range(3):
         unknown = (
             b'{"station":"X%d-%d","time":"2024-02-18T00:00:00Z","visibility_m":1}' % (wave, n)
             for n in range(8000)
@@ -41,7 +41,7 @@ def test_a_flood_of_bad_messages_starves_nothing_and_grows_no_state(deploy):
             "stations": {"SIM01": {"lead_h": [1], "x": [1]}},
         }
         daemon.send("nwp-runs", *(run | {"model": f"junk{wave}-{n}"} for n in range(50)))
-        step()
+        night.send(steps[6:9] if wave == 0 else [])
         sizes.append(
             (
                 state_bytes(daemon.settle()),

@@ -24,7 +24,7 @@ def archive():
 
 
 def test_after_a_three_day_outage_it_emits_what_it_would_have_and_pages_nobody(deploy, redis, archive):
-    rule = {"name": "always", "target": "visibility", "threshold": 5000, "probability": 0.001}
+    rule = {"name": "always", "target": "visibility", "threshold": 5000, "probability": 1e-6}
     daemon = night.install(deploy(redis=redis, forecast={"wait_minutes": 5}, alerts={"rules": [rule]}))
     last = hour_of(now() - timedelta(minutes=5))
     first, source = last - 72, Replay.of(archive.reading, daemon.settings)

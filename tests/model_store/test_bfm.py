@@ -27,11 +27,13 @@ def test_the_gate_chooses_between_the_plain_and_the_low_regressor(ceiling):
     probe = Features(
         {"signal": np.array([5, 19], np.float32), "ceiling": np.full(2, ceiling, np.float32)}, (2,)
     )
-    margins = Forest.from_files(learner.files(), learner.features).margins(probe)
+    forest = Forest.from_files(learner.files(), learner.features)
+    margins = forest.margins(probe)
     for library, member in zip(learner.members, learner.predict(probe).members, strict=True):
         low, plain = margins[f"{library}-j2"], margins[f"{library}-j0"]
         assert member.tolist() == pytest.approx([low[0], np.fmin(plain[1], ceiling)])
-        assert low[0] < plain[0]
+        everywhere = forest.margins(examples(ceiling).features)
+        assert everywhere[f"{library}-j2"].mean() < 0.95 * everywhere[f"{library}-j0"].mean()
 
 
 def test_tuning_validates_each_candidate_on_ten_blocks_of_time():
