@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
 import msgspec
@@ -42,21 +42,23 @@ class Upkeep:
     def __init__(self, runtime: Runtime, rulebook: Callable[[Network], dict[str, Entry]]) -> None:
         self._runtime, self._rulebook, self._keys = runtime, rulebook, AlertKeys(runtime.keys)
         self._late = timedelta(minutes=runtime.settings.forecast.late_after_minutes)
-        self._checked_network = ""
+        self._has_run, self._checked_network = False, ""
         self._goal: Offsets | None = None
         self._goal_time = now()
         self._cycles, self._cycle_seen_at = -1, 0.0
 
     async def run(self) -> None:
         runtime = self._runtime
-        await asyncio.sleep(TICK_S)
-        await drain_outbox(
-            runtime.redis, runtime.keys, runtime.log
-        )  # our last attempt may have failed to publish
+        if self._has_run:  # and failed, perhaps between committing and publishing
+            await drain_outbox(runtime.redis, runtime.keys, runtime.log)
+        self._has_run = True
         while True:
-            with suppress(FencedError):
+            try:
                 await self.tick()
-            await asyncio.sleep(TICK_S)
+            except FencedError:
+                await asyncio.sleep(TICK_S / 10)  # the pause between two cycles may be short
+            else:
+                await asyncio.sleep(TICK_S)
 
     async def tick(self) -> None:
         runtime, keys = self._runtime, self._keys
@@ -72,7 +74,10 @@ class Upkeep:
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[Transaction]:
-        """A transaction that neither a batch nor a cycle runs beside. It commits if anything is written."""
+        """A transaction that neither a batch nor a cycle runs beside. It commits if anything is written.
+
+        Unlike `Runtime.changing` it takes whatever head it finds, or steady ingest would starve it.
+        """
         mirror, transaction = self._runtime.mirror, self._runtime.transaction()
         async with mirror.lock:
             if mirror.content is None or mirror.head.is_open or not mirror.matches(mirror.content):

@@ -67,6 +67,7 @@ def score_alerts(result: Backtest, settings: Settings) -> list[dict[str, Any]]:
 def _steps(rule: Rule, outlooks: Outlooks, cases: Ints, observed: Floats, first_hour: int) -> Iterator[Step]:
     """One station's hourly reports and cycles, in time order."""
     watch, hours = Watch(rule, {}), np.flatnonzero(rule.crossed(observed))
+    hours = hours[hours > 0]  # as in the daemon, what came before the first cycle is left to it
     crossings = list(zip(((first_hour + hours) * HOUR_S).tolist(), observed[hours].tolist(), strict=True))[
         ::-1
     ]

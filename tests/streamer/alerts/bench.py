@@ -86,7 +86,7 @@ class Bench:
         count, logged_ms = len(reports), int((now().timestamp() - ago_h * 3600) * 1000)
         values = [json.dumps(each).encode() for each in reports]
         batch = Batch("observations:0", list(range(count)), [logged_ms] * count, values, count)
-        await Ingest(self.runtime, self.desk).apply([batch], silent=silent)
+        await Ingest(self.runtime, self.desk).apply(self.runtime.mirror.head, [batch], silent=silent)
 
     async def cycle(self, hour, fog=None, *, ago_h=0, silent=False):
         runtime, mirror, transaction = self.runtime, self.runtime.mirror, self.runtime.transaction()

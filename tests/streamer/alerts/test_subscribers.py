@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -178,9 +179,7 @@ def test_one_worker_three_with_a_crash_and_the_backtest_agree(deploy):
             version.manifest.target, simulated.HORIZON, hours.start, (0, 6, 12, 18)
         )
         result = backtest(task, daemon.settings.forecast.forecaster(version, archive.network), examples)
-        result.forecasts.drop(
-            result.forecasts.index[result.forecasts["issue_time"] > last_issue], inplace=True
-        )
+        result = replace(result, forecasts=result.forecasts[result.forecasts["issue_time"] <= last_issue])
         for row in score_alerts(result, daemon.settings):
             assert row["messages"] == sent.count(row["rule"]), row
     assert len(sent) > 20
