@@ -72,13 +72,15 @@ class Blend(msgspec.Struct, frozen=True):
 
 
 class Distribution(NamedTuple):
-    """A piecewise-linear distribution function: `levels`, from 0 to 1, at `knots` that never fall.
+    """A distribution function: `levels`, from 0 to 1, at `knots` that never fall.
 
-    Both broadcast to [knot, ...]. Two knots in one place make a point mass.
+    Both broadcast to [knot, ...]. Two knots in one place make a point mass. Between two knots the function
+    rises as a power of the distance: linearly if that piece's power is 1, mostly at the start if it is less.
     """
 
     knots: Floats
     levels: Floats
+    powers: Floats  # [piece]
 
 
 class Prediction(NamedTuple):

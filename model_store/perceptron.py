@@ -38,7 +38,7 @@ class Schedule:
     networks: int = 3
     widths: tuple[int, ...] = (64, 32)
     learning_rate: float = 4e-3
-    decay: float = 0.3
+    decay: float = 0.2
     seed: int = 0
 
 

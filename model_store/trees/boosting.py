@@ -49,8 +49,8 @@ def grow(
         return lightgbm.train(shared | own, lightgbm.Dataset(matrix, label, weight=weight), growth.rounds)
     own = {
         "objective": "binary:logistic" if binary else "reg:squarederror",
-        "min_child_weight": growth.min_rows_a_leaf
-        * (0.1 if binary else 1),  # XGBoost sums hessians, not rows
+        # XGBoost sums hessians, not rows.
+        "min_child_weight": growth.min_rows_a_leaf * (0.1 if binary else 1),
         "colsample_bytree": growth.feature_share,
         "max_bin": growth.bins,
     }

@@ -32,19 +32,13 @@ def _target(view: View) -> Named:
     yield "mean_240h", (level := mean(series, PAST_H))
     yield "usual_departure", at_valid_hour(view, smoothed_cycle(series) - level[:, None])
 
-    logs = logged(variable, reported)
+    logs = logged(variable, reported[:, -24:])
     yield f"{variable}:log", ago(logs, 0)
     for hours in (1, 2, 3, 6):
         yield f"{variable}:change_{hours}h", change(logs, hours)
-    for hours in (6, 24, 72, PAST_H):
-        yield f"{variable}:mean_{hours}h", mean(logs, hours)
-    yield f"{variable}:lowest_24h", np.fmin.reduce(logs[:, -24:], axis=1)
-    yield f"{variable}:highest_24h", np.fmax.reduce(logs[:, -24:], axis=1)
+    for hours in (6, 24):
+        yield f"{variable}:log_mean_{hours}h", mean(logs, hours)
     yield f"{variable}:unrest_6h", mean_of_known(np.abs(np.diff(logs[:, -7:])))
-    cycle = smoothed_cycle(logs)
-    yield f"{variable}:above_usual", ago(logs, 0) - cycle[:, -1]
-    yield f"{variable}:usual", at_valid_hour(view, cycle)
-    yield f"{variable}:day_before", at_valid_hour(view, smoothed_cycle(logs[:, -24:]))
 
 
 def _air(view: View) -> Named:
@@ -58,10 +52,10 @@ def _air(view: View) -> Named:
     yield "dewpoint_c:change_9h", change(dewpoint, 9)
     day = temperature[:, -24:]
     yield "temperature_c:range_24h", np.fmax.reduce(day, axis=1) - np.fmin.reduce(day, axis=1)
-    spread = _compressed(temperature - dewpoint)
+    spread = _compressed(day - dewpoint[:, -24:])
     yield "spread", ago(spread, 0)
     yield "spread:change_2h", change(spread, 2)
-    for hours in (6, 24, _WEATHER_H):
+    for hours in (6, 24):
         yield f"spread:mean_{hours}h", mean(spread, hours)
 
     # If the air keeps its moisture and the temperature follows its usual day, how near saturation will it be?
@@ -69,7 +63,7 @@ def _air(view: View) -> Named:
     expected = cycle + (ago(temperature, 0) - cycle[:, -1])[:, None]
     dew = mean(dewpoint, 3)[:, None]
     yield "spread:expected", at_valid_hour(view, _compressed(expected - dew))
-    if "visibility_m" in view.inputs and view.target.variable == "visibility_m":
+    if view.target.variable == "visibility_m":
         growth = _swelling(moisture.relative_humidity_pct(expected, dew))
         growth -= _swelling(view.own("relative_humidity_pct"))[:, None]
         dried = logged("visibility_m", view.own("visibility_m"))[:, None]

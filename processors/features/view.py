@@ -14,6 +14,7 @@ from processors.variables import AOD, POLLUTANTS
 
 CURRENT_H = 4  # a report counts as current in its own hour and the three after
 AOD_CURRENT_H = 72
+_RUN_MARGIN_H = 6
 
 
 class View:
@@ -37,6 +38,7 @@ class View:
         self.models = [name.partition("/")[0] for name in inputs if name.endswith(f"/{RUN_HOUR}")]
         self._nearby: dict[str, Floats] = {}
         self._own: dict[str, Floats] = {}
+        self._runs: dict[str, Floats] = {}
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -120,7 +122,7 @@ class View:
     def nwp_series(self, name: str, hours: range, model: str | None = None) -> Floats:
         """Model values [case, hour], from one model or else from the first that has them."""
         names = [model_variable(each, name) for each in ([model] if model else self.models)]
-        series = [self.history.read(each, self.cases, hours) for each in names if each in self.inputs]
+        series = [self._run(each, hours) for each in names if each in self.inputs]
         values = series[0] if series else missing(self.cases.size, len(hours))
         for fallback in series[1:]:
             values = fill(values, fallback)
@@ -146,6 +148,16 @@ class View:
             self.cases.issue[:, None] * size + self.neighbours, return_inverse=True
         )
         return Cases(distinct % size, distinct // size), position.reshape(self.neighbours.shape)
+
+    def _run(self, name: str, hours: range) -> Floats:
+        """Several groups ask for much the same hours, so those are read once."""
+        usual = range(-_RUN_MARGIN_H, int(self.leads.max()) + _RUN_MARGIN_H)
+        if hours.start < usual.start or hours.stop > usual.stop:
+            return self.history.read(name, self.cases, hours)
+        if name not in self._runs:
+            self._runs[name] = self.history.read(name, self.cases, usual)
+            self._runs[name].flags.writeable = False
+        return self._runs[name][:, hours.start - usual.start : hours.stop - usual.start]
 
     def _current_at(self, name: str, cases: Cases) -> Floats:
         return last_known(self._read(name, cases, AOD_CURRENT_H if name == AOD else CURRENT_H))

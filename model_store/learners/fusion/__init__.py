@@ -9,7 +9,6 @@ import numpy as np
 from model_store.features import Features, Floats
 from model_store.learner import (
     Blend,
-    Distribution,
     Examples,
     Learner,
     LearnerSettings,
@@ -21,12 +20,12 @@ from model_store.learners.fusion import members
 from model_store.learners.fusion.baseline import PREDICTORS, Baseline
 from model_store.learners.fusion.cuts import GRADES, Cuts
 from model_store.learners.fusion.inputs import Inputs
-from model_store.perceptron import Perceptrons, logistic
-from model_store.tilting import tilted
+from model_store.perceptron import Perceptrons
+from model_store.tilting import mean_of, tilted
 from model_store.trees.boosting import LIBRARIES
 from model_store.trees.forest import Forest
 
-PRIORS = (0.3, 0.2, 0.5)
+PRIORS = (0.22, 0.2, 0.58)
 _FITTED, _NETWORKS = "fitted.json", "networks.npy"
 _TRIAL_SHARE = 6  # the model that is scored on held-out hours learns from one row in this many
 _FEWEST_TRIAL_ROWS = 100
@@ -34,7 +33,7 @@ _FEWEST_TRIAL_ROWS = 100
 
 class FusionSettings(LearnerSettings, frozen=True):
     max_rows: Annotated[int, msgspec.Meta(ge=1000)] = 300_000
-    bias_strength: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
+    bias_strength: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15
     printed_nmb: bool = False
 
 
@@ -43,7 +42,6 @@ class _Fitted(msgspec.Struct, frozen=True):
     baseline: Baseline
     cuts: Cuts
     inputs: Inputs
-    tree_features: list[str]
 
 
 class Fusion(Learner):
@@ -58,7 +56,7 @@ class Fusion(Learner):
         self, fitted: _Fitted, forest: Forest, networks: Perceptrons, settings: FusionSettings
     ) -> None:
         self._fitted, self._forest, self._networks = fitted, forest, networks
-        self.features = list(dict.fromkeys([*forest.features, *PREDICTORS, "lead_h"]))
+        self.features = forest.features
         self.blend = Blend(
             strength=settings.bias_strength,
             mean_of_ratios=settings.printed_nmb,
@@ -92,7 +90,7 @@ class Fusion(Learner):
                 boosters[member] = errors.trees(member, settings.seed)
             else:
                 inputs, networks = errors.networks(cuts.below(examples, guess, scale), settings.seed)
-        fitted = _Fitted(examples.target == "dust", baseline, cuts, inputs, errors.names)
+        fitted = _Fitted(examples.target == "dust", baseline, cuts, inputs)
         return cls(fitted, Forest(boosters, errors.names), networks, settings)
 
     def predict(self, features: Features) -> Prediction:
@@ -101,21 +99,21 @@ class Fusion(Learner):
         scale = fitted.baseline.scale(features, guess)
         outputs = self._networks.outputs(fitted.inputs.columns(features), features.shape)
         margins = self._forest.margins(features)
-        values = guess + scale * np.stack([*(margins[each] for each in LIBRARIES), outputs[0]])
-        levels = _levels(outputs[1:])
+        distribution = fitted.cuts.distribution(outputs[1:], guess, scale)
+        trees = [guess + scale * margins[each] for each in LIBRARIES]
         if fitted.graded:
-            values = values.clip(1, GRADES)
-            levels[1:-1] = tilted(levels[1:-1], np.ones((), np.float32), GRADES - _mean(values))
-            return Prediction(values, grades=np.maximum(np.diff(levels, axis=0), 0))
-        values = np.fmin(np.maximum(values, 0), features["ceiling"])
-        return Prediction(values, Distribution(fitted.cuts.knots(guess, scale), levels))
+            values = np.stack([*trees, mean_of(distribution)]).clip(1, GRADES)
+            return Prediction(values, grades=np.diff(tilted(distribution, _mean(values)).levels, axis=0))
+        ceiling = features.columns.get("ceiling", np.float32("nan"))
+        network = mean_of(distribution._replace(knots=np.fmin(distribution.knots, ceiling)))
+        return Prediction(np.fmin(np.maximum([*trees, network], 0), ceiling), distribution)
 
     def contributions(self, features: Features) -> Floats:
         """The first guess's terms, TreeSHAP for the trees and integrated gradients for the networks."""
         baseline, inputs = self._fitted.baseline, self._fitted.inputs
         total = np.zeros((*features.shape, len(self.features)), np.float32)
         for library, prior in zip(LIBRARIES, PRIORS, strict=False):
-            total[..., : len(self._forest.features)] += prior * self._forest.contributions(library, features)
+            total += prior * self._forest.contributions(library, features)
         matrix = inputs.matrix(features)
         shares = self._networks.attributions(matrix.reshape(-1, matrix.shape[-1]))
         for name, share in zip(inputs.sources, shares.T, strict=True):
@@ -132,22 +130,14 @@ class Fusion(Learner):
     @classmethod
     def from_files(cls, files: Mapping[str, bytes], features: list[str], settings: FusionSettings) -> Self:
         fitted = msgspec.json.decode(files[_FITTED], type=_Fitted)
-        forest = Forest.from_files(files, fitted.tree_features)
+        forest = Forest.from_files(files, features)
         return cls(fitted, forest, Perceptrons.from_bytes(files[_NETWORKS]), settings)
 
 
 def _mean(values: Floats) -> Floats:
     """The members as they are fused before any has been verified."""
-    return sum((prior * each for prior, each in zip(PRIORS, values, strict=True)), np.zeros_like(values[0]))
-
-
-def _levels(log_odds: Floats) -> Floats:
-    """The distribution function at every knot, from the odds at the inner ones, which may cross."""
-    levels = np.zeros((len(log_odds) + 2, *log_odds.shape[1:]), np.float32)
-    for knot, odds in enumerate(log_odds, start=1):
-        np.maximum(levels[knot - 1], logistic(odds), out=levels[knot])
-    levels[-1] = 1
-    return levels
+    mean: Floats = np.einsum("m,m...->...", np.array(PRIORS, np.float32), values)
+    return mean
 
 
 LEARNER = Fusion

@@ -78,4 +78,5 @@ class Baseline(msgspec.Struct, frozen=True):
     def scale(self, features: Features, guess: Floats) -> Floats:
         """The typical error of the guess. Members learn the error in these units."""
         lead = _column(features, "lead_h").astype(int) - 1
-        return np.array(self.spread_by_lead, np.float32).take(lead, mode="clip") * self.size(guess)
+        spread: Floats = np.array(self.spread_by_lead, np.float32).take(lead, mode="clip")
+        return spread * self.size(guess)

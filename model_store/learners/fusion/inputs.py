@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from model_store.features import Features, Floats
+from model_store.features import Features, Floats, Mask
 
 _SAMPLE = 8000
 _LIMIT = 4  # standard deviations
@@ -47,7 +47,8 @@ class Inputs(msgspec.Struct, frozen=True):
 
     @classmethod
     def fit(cls, features: Features, names: Sequence[str]) -> Self:
-        scalings, gaps = [], {}
+        scalings = []
+        gaps: dict[str, Mask] = {}
         step = features.shape[0] // _SAMPLE + 1
         for name in names:
             values = features[name][::step]
