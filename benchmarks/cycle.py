@@ -54,7 +54,7 @@ def trained() -> tuple[Trainer, Version]:
 
 def _predict_seconds() -> float:
     trainer, version = trained()
-    forecaster = trainer.settings.forecast.forecaster(version, trainer.network)
+    forecaster = trainer.settings.forecaster(version, trainer.network)
     cases = Cases.product(trainer.network.active, np.array(trainer.timeline.hours[-500:-100])).where(
         slice(STATIONS)
     )

@@ -40,7 +40,7 @@ def measure(archive: Path = KOREA) -> dict[str, float]:
     trainer = Trainer.reading(archive, settings)
     task = trainer.task("visibility", HORIZON, hour_of(SPLIT), ISSUE_HOURS)
     version, _ = trainer.train(task, learners.DEFAULT)
-    forecaster, issues = settings.forecast.forecaster(version, task.network), issues_after(task)
+    forecaster, issues = settings.forecaster(version, task.network), issues_after(task)
 
     def ours() -> list[tuple[Cases, int]]:
         made = replay(forecaster, task.timeline, issues)

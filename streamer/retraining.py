@@ -43,7 +43,7 @@ def _errors(trainer: Trainer, task: Task, version: Version, issues: Ints) -> Flo
     """[issue, station, lead], NaN where nothing was forecast or observed."""
     errors = np.full((len(issues), len(task.network), task.horizon), np.nan, np.float32)
     hindsight = Derived(task.timeline.hindsight())
-    for made in replay(trainer.settings.forecast.forecaster(version, task.network), task.timeline, issues):
+    for made in replay(trainer.settings.forecaster(version, task.network), task.timeline, issues):
         cases = made.view.cases
         observed = task.target.truth(hindsight, task.network, cases, range(1, task.horizon + 1))
         errors[np.searchsorted(issues, cases.issue), cases.station] = made.value - observed

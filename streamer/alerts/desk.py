@@ -36,7 +36,7 @@ _flag_names = lru_cache(flags.names)
 
 
 class _Sightings(NamedTuple):
-    """A batch's current reports of one target, in the order in which they came."""
+    """A batch's current reports of one target, in the order in which the log took them."""
 
     station: Ints
     seconds: Ints
@@ -50,19 +50,13 @@ class Desk:
         self._rulebook = lru_cache(1)(partial(rulebook, settings.alerts, settings.forecast.dust_stations))
         metrics.initialise(settings.alerts)
 
-    async def screen(self, reports: list[Reports], controls: Controls | None = None) -> list[Reports]:
-        """Blanks the values of excluded sensors, in place."""
-        controls = controls or await Controls.load(self._runtime.redis, self._keys)
-        controls.screen(reports, self._runtime.mirror.network)
-        return reports
-
     async def on_reports(self, transaction: Transaction, reports: list[Reports]) -> None:
         """The leader calls this with each batch, holding the mirror's lock, before it merges the reports."""
         if not reports:
             return
         runtime, mirror = self._runtime, self._runtime.mirror
         controls = await Controls.load(runtime.redis, self._keys)
-        await self.screen(reports, controls)
+        controls.screen(reports, mirror.network)
         casebook, entries = self._casebook(), self._rulebook(mirror.network).values()
         alerts = []
         for target in {entry.rule.target: None for entry in entries if entry.covers.any()}:
@@ -148,7 +142,9 @@ class Desk:
             current &= (
                 hour >= np.frombuffer(b"".join(each or bytes(size) for each in found), "<i4")[seen.station]
             )
-        return _Sightings._make(column[current] for column in seen)
+        rows = np.flatnonzero(current)
+        rows = rows[np.lexsort((seen.seconds[rows], seen.logged_s[rows]))]  # partitions come one by one
+        return _Sightings._make(column[rows] for column in seen)
 
     async def _observe(self, entry: Entry, seen: _Sightings, casebook: Casebook) -> list[Alert]:
         rule, head, network = entry.rule, self._runtime.mirror.head, self._runtime.mirror.network

@@ -41,6 +41,7 @@ def command(
 
     from model_store import learners
     from streamer.backtest import outputs, replay, scoring, studies
+    from streamer.backtest.alerts import score_alerts
     from streamer.backtest.studies.trial import Trial
     from streamer.times import hour_of
     from streamer.training import Trainer
@@ -50,11 +51,13 @@ def command(
     task = trainer.task(target, horizon, hour_of(split), issue_hours)
     replay.issues_after(task)  # refuses a split past the data before the wait for training
     version, examples = trainer.train(task, model)
-    result = replay.backtest(task, settings.forecast.forecaster(version, trainer.network), examples)
-    scores = scoring.score(result)
-    outputs.write(result, scores, out)
+    result = replay.backtest(task, settings.forecaster(version, trainer.network), examples)
+    scores = scoring.score(result) | {"alerts": score_alerts(result, settings)}
     rich.print(outputs.summary(scores))
+    out.mkdir(parents=True, exist_ok=True)
     trial = Trial(task, version.learner, learners.settings_for(model, version.manifest.settings), examples)
     for study in (name for name, is_wanted in wanted.items() if is_wanted):
-        rich.print(studies.conduct(study, trial, version.name, out))
+        scores[study], summary = studies.conduct(study, trial, version.name, out)
+        rich.print(summary)
+    outputs.write(result, scores, out)
     click.echo(f"Results are in {out}")

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import click
 
-from streamer.commands import _options
+from streamer.commands import _model_settings, _options
 
 
 @click.command("train")
 @click.argument("archive", type=_options.FOLDER)
 @click.option("--target", type=_options.TARGET, default="visibility", help="What to forecast.")
 @_options.model
+@_model_settings.option
 @_options.horizon
 @_options.issue_hours("all")
 @click.option("--until", type=_options.DATE, metavar="DATE", help="Use only the hours before this (UTC).")
@@ -18,6 +19,7 @@ def command(
     archive: Path,
     target: str,
     model: str,
+    changes: dict[str, str],
     horizon: int | None,
     issue_hours: frozenset[int],
     until: datetime | None,
@@ -29,7 +31,7 @@ def command(
     from streamer.times import hour_of
     from streamer.training import Trainer
 
-    settings = _options.settings()
+    settings = _model_settings.applied(_options.settings(), model, changes)
     trainer = Trainer.reading(archive, settings)
     version, _ = trainer.train(
         trainer.task(target, horizon, hour_of(until) if until else None, issue_hours), model

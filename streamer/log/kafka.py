@@ -30,7 +30,8 @@ TIMEOUT_S = 15
 _METADATA_AGE_S = 5  # how soon added partitions are noticed
 _FETCH_BYTES = 4_000_000
 _RECORDS_A_POLL = 20_000
-_offset = attrgetter("offset")
+_RECORDS_A_BATCH = 10_000
+_offset, _size = attrgetter("offset"), attrgetter("serialized_value_size")
 
 
 def _options(settings: Settings) -> dict[str, Any]:
@@ -170,6 +171,12 @@ class _Buffer:
     stop: int
     records: list[Any] = field(default_factory=list)
 
+    def is_full(self) -> bool:
+        return len(self.records) >= _RECORDS_A_BATCH or sum(map(_size, self.records)) >= _FETCH_BYTES
+
+    def is_short_of(self, offset: int) -> bool:
+        return self.stop < offset and not self.is_full()
+
 
 class KafkaReader:
     """Keeps what it has fetched, so that reading the same records twice costs no round trip."""
@@ -196,8 +203,8 @@ class KafkaReader:
                 self._started = True
                 await self._consumer.start()
             self._follow({_kafka_partition(self._settings, name): start.get(name, 0) for name in stop})
-            while empty := [p for p in wanted.values() if self._buffers[p].stop <= self._buffers[p].start]:
-                await self._fetch(empty)
+            while short := [p for name, p in wanted.items() if self._buffers[p].is_short_of(stop[name])]:
+                await self._fetch(short)
         return [_batch(name, self._buffers[partition], stop[name]) for name, partition in wanted.items()]
 
     async def close(self) -> None:
@@ -218,19 +225,16 @@ class KafkaReader:
                 self._buffers[partition] = _Buffer(at, at)
                 self._consumer.seek(partition, at)
 
-    async def _fetch(self, empty: list[TopicPartition]) -> None:
+    async def _fetch(self, short: list[TopicPartition]) -> None:
         # The consumer fetches no more from a broker while it holds records from there, so take them all,
         # and bound memory by pausing the partitions that are well ahead.
         for partition, buffer in self._buffers.items():
-            ahead = sum(record.serialized_value_size for record in buffer.records) > _FETCH_BYTES
-            (self._consumer.pause if ahead else self._consumer.resume)(partition)
+            (self._consumer.pause if buffer.is_full() else self._consumer.resume)(partition)
         fetched = await self._consumer.getmany(timeout_ms=200, max_records=_RECORDS_A_POLL)
         for partition, records in fetched.items():
             self._buffers[partition].records += records
-        for partition in {
-            *fetched,
-            *empty,
-        }:  # the position also passes transaction markers and deleted records
+        # The position also passes transaction markers and deleted records.
+        for partition in {*fetched, *short}:
             self._buffers[partition].stop = await self._consumer.position(partition)
 
 

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, NonNegativeFloat, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
@@ -16,6 +16,11 @@ from streamer.settings.reading import ReadingSettings
 from streamer.settings.section import Location, home
 from streamer.settings.services import KafkaSettings, RedisSettings
 from streamer.settings.worker import RunSettings, WorkerSettings
+
+if TYPE_CHECKING:
+    from model_store.store import Version
+    from processors.forecaster import Forecaster
+    from processors.stations import Network
 
 FILE_NAME = "hazecast.toml"
 
@@ -53,6 +58,23 @@ class Settings(BaseSettings):
     @property
     def models_folder(self) -> Path:
         return self.models or self.data / "models"
+
+    def forecaster(self, version: "Version", network: "Network") -> "Forecaster":
+        """It gives probabilities at the target's usual thresholds, those set here, and the alert rules'."""
+        from processors.forecaster import Forecaster
+        from processors.targets import TARGETS
+
+        target = version.manifest.target
+        everywhere = {*TARGETS[target].thresholds, *self.forecast.thresholds.get(target, ())}
+        by_station = {
+            name: list(own) for name, own in self.forecast.station_thresholds.get(target, {}).items()
+        }
+        for rule in (rule for rule in self.alerts.rules if rule.target == target):
+            if rule.stations is None:
+                everywhere.add(rule.threshold)
+            for station in rule.stations or ():
+                by_station.setdefault(station, []).append(rule.threshold)
+        return Forecaster(version, network, sorted(everywhere), by_station)
 
     @classmethod
     def settings_customise_sources(

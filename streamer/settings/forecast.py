@@ -1,15 +1,10 @@
 """What to forecast, and when."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
 from streamer.settings.section import Section
-
-if TYPE_CHECKING:
-    from model_store.store import Version
-    from processors.forecaster import Forecaster
-    from processors.stations import Network
 
 TargetName = Annotated[str, Field(pattern="^(visibility|pm25|dust)$")]
 Thresholds = Annotated[list[Annotated[float, Field(gt=0)]], Field(min_length=1, max_length=16)]
@@ -23,9 +18,3 @@ class ForecastSettings(Section):
     dust_stations: list[str] = []
     thresholds: dict[TargetName, Thresholds] = {}
     station_thresholds: dict[TargetName, dict[str, Thresholds]] = {}
-
-    def forecaster(self, version: "Version", network: "Network") -> "Forecaster":
-        from processors.forecaster import Forecaster
-
-        target = version.manifest.target
-        return Forecaster(version, network, self.thresholds.get(target), self.station_thresholds.get(target))

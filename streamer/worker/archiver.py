@@ -7,6 +7,8 @@ import time
 import msgspec
 
 from processors.stations import Network
+from streamer.alerts.controls import Controls
+from streamer.alerts.layout import AlertKeys
 from streamer.log.interface import INPUTS, Batch, Offsets, Reader, Topic, of_topics
 from streamer.messages import tables
 from streamer.messages.decoding import Decoded
@@ -43,7 +45,8 @@ async def archive(runtime: Runtime) -> None:
     reader = log.reader()
     try:
         while batches := await _gather(reader, done, of_topics(head.offsets, *INPUTS)):
-            await asyncio.to_thread(_write, runtime.settings, network, batches)
+            controls = await Controls.load(runtime.redis, AlertKeys(runtime.keys))
+            await asyncio.to_thread(_write, runtime.settings, network, controls, batches)
             done |= {batch.partition: batch.next_offset for batch in batches}
             await runtime.redis.hset(runtime.keys.archived, mapping=done)
     finally:
@@ -62,10 +65,11 @@ async def _gather(reader: Reader, start: Offsets, stop: Offsets) -> list[Batch]:
     return gathered
 
 
-def _write(settings: Settings, network: Network, batches: list[Batch]) -> None:
+def _write(settings: Settings, network: Network, controls: Controls, batches: list[Batch]) -> None:
     decoded = Decoded(network)
     for batch in batches:
         decoded.add(batch)
+    controls.screen(decoded.reports, network)
     listing = settings.archive / "stations.csv"
     listed = {station.station: station for station in read_stations(listing)} if listing.exists() else {}
     if unlisted := [

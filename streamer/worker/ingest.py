@@ -87,7 +87,7 @@ class Ingest:
                 known = [~np.isnan(values) for name, values in reports.values.items() if name in family]
                 if np.any(known):
                     note(kind, int(reports.seconds[np.any(known, axis=0)].max()))
-        self.touched_hours &= mirror.windows[REPORTS].slabs.keys()
+        self.touched_hours.intersection_update(mirror.windows[REPORTS].slabs)
         for run in decoded.runs:
             if mirror.apply(RUNS, run.records()):
                 note(f"nwp/{run.model}", run.run_hour * HOUR_S)

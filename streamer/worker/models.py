@@ -22,7 +22,7 @@ class Models:
         self.forecaster = lru_cache(2 * len(TARGETS))(self._forecaster)
 
     def _forecaster(self, target: str, version: str, network: Network) -> Forecaster:
-        return self._settings.forecast.forecaster(self.load(target, version), network)
+        return self._settings.forecaster(self.load(target, version), network)
 
     def usable(self, wanted: dict[str, str] | None, last: dict[str, str]) -> dict[str, str]:
         """For each target, the first that loads of the version wanted, the one promoted and the last used."""

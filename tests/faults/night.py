@@ -35,7 +35,9 @@ def steps(daemon, days=3):
     def sender(step):
         def send(client=None):
             daemon.send("observations", JUNK)
-            replay.send(client or daemon.client, *step)
+            after, until, is_issue = step
+            for hour in range(max(after, until - 6) + 1, until + 1):  # hour by hour, as a feed sends
+                replay.send(client or daemon.client, after, after := hour, is_issue and hour == until)
 
         return send
 

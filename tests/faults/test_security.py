@@ -66,6 +66,7 @@ def test_it_works_over_tls_with_passwords(deploy, secured):
     worker = daemon.start()
     night.send(night.steps(daemon))
     night.assert_undisturbed(daemon)
+    daemon.environment["HAZECAST_HTTP__PORT"] = str(worker.port)
     status = daemon.command("status", check=False)
     assert status.stdout
     assert SECRET not in worker.log.read_text() + worker.get("/metrics").text + status.stdout + status.stderr
@@ -87,4 +88,5 @@ def test_a_wrong_password_or_certificate_is_named_without_the_secret(deploy, sec
     answer = worker.get("/readyz")
     assert answer.status_code == 503
     assert cause in answer.text
+    daemon.environment["HAZECAST_HTTP__PORT"] = str(worker.port)
     assert SECRET not in worker.log.read_text() + answer.text + daemon.command("status", check=False).stderr

@@ -36,9 +36,7 @@ def test_after_a_three_day_outage_it_emits_what_it_would_have_and_pages_nobody(d
 
     daemon.start()
     forecasts = daemon.wait_for("forecasts", 73 * 5)[: 73 * 5]
-    forecaster = daemon.settings.forecast.forecaster(
-        simulated.trained("fusion", "visibility")[0], archive.network
-    )
+    forecaster = daemon.settings.forecaster(simulated.trained("fusion", "visibility")[0], archive.network)
     live = replay(forecaster, Trainer.of(archive, daemon.settings).timeline, np.arange(first, last + 1))
     np.testing.assert_allclose(
         [each["value"] for each in forecasts], np.concatenate([each.value for each in live]), rtol=1e-4
@@ -48,7 +46,11 @@ def test_after_a_three_day_outage_it_emits_what_it_would_have_and_pages_nobody(d
     ]
     assert all("late" in each["flags"] for each in forecasts[: 70 * 5])
     assert "late" not in forecasts[-1]["flags"]
-    assert min(each["time"] for each in daemon.wait_for("alerts")) >= stamp(time_of(last - 2))
+    # Of the stale episodes, only those still running are announced, once each and marked late.
+    stale = [each for each in daemon.wait_for("alerts") if each["time"] < stamp(time_of(last - 2))]
+    assert all(each["status"] == "raised" and "late" in each["flags"] for each in stale)
+    assert len(stale) == len({each["station"] for each in stale})
+    assert all(each["emitted_time"] >= forecasts[70 * 5]["emitted_time"][:19] for each in stale)
 
 
 def tables_triggering(source, hour):

@@ -35,7 +35,7 @@ def forecasts(archive, model):
     trainer = Trainer.of(archive, SETTINGS)
     task = trainer.task("visibility", simulated.HORIZON, simulated.SPLIT, (0, 6, 12, 18))
     version, examples = trainer.train(task, model)
-    forecaster = SETTINGS.forecast.forecaster(version, archive.network)
+    forecaster = SETTINGS.forecaster(version, archive.network)
     return backtest(task, forecaster, examples).forecasts.drop(columns="observed")
 
 

@@ -1,6 +1,7 @@
 """The PGML paper's experiments, for any model. Each is a module with `run(trial)` and `summary(found)`."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from rich.table import Table
@@ -11,12 +12,12 @@ from streamer.backtest.studies.trial import Trial
 _STUDIES = {"attribution": attribution, "ablation": ablation, "perturbation": perturbation}
 
 
-def conduct(name: str, trial: Trial, version: str, folder: Path) -> Table:
-    """Runs a study, writes `<name>.json`, and returns what to show on the screen."""
+def conduct(name: str, trial: Trial, version: str, folder: Path) -> tuple[dict[str, Any], Table]:
+    """Runs a study, writes `<name>.json`, and returns its findings and what to show on the screen."""
     found = {"format": 1, "version": version} | _STUDIES[name].run(trial)
     (folder / f"{name}.json").write_bytes(msgspec.json.format(msgspec.json.encode(found)))
     title, rows = _STUDIES[name].summary(found)
     table = Table("", *next(iter(rows.values())), title=title, box=None)
     for label, row in rows.items():
         table.add_row(label, *row.values())
-    return table
+    return found, table

@@ -43,7 +43,7 @@ def test_a_perfect_forecast_misses_nothing_and_a_blind_one_everything(gives_prob
     rule = {"name": "mist", "target": "visibility", "threshold": 5000}
     settings = Settings(alerts={"rules": [rule, rule | {"name": "other", "target": "pm25"}]})
     task, (version, examples) = simulated.task("visibility"), simulated.trained("bfm", "visibility")
-    result = backtest(task, settings.forecast.forecaster(version, task.network), examples)
+    result = backtest(task, settings.forecaster(version, task.network), examples)
     table, rows = result.forecasts, []
     for value in (table["observed"].fillna(9000), np.float32(9000)):
         table["value"] = np.float32(9000) if gives_probabilities else value

@@ -178,7 +178,7 @@ def test_one_worker_three_with_a_crash_and_the_backtest_agree(deploy):
         task = simulated.trainer().task(
             version.manifest.target, simulated.HORIZON, hours.start, (0, 6, 12, 18)
         )
-        result = backtest(task, daemon.settings.forecast.forecaster(version, archive.network), examples)
+        result = backtest(task, daemon.settings.forecaster(version, archive.network), examples)
         result = replace(result, forecasts=result.forecasts[result.forecasts["issue_time"] <= last_issue])
         for row in score_alerts(result, daemon.settings):
             assert row["messages"] == sent.count(row["rule"]), row

@@ -35,7 +35,7 @@ def test_from_station_ids_to_a_live_forecast(deploy):
         assert worker.stop() == 0
 
 
-def test_send_tail_live_scores_and_scheduled_retraining(deploy, tmp_path):
+def test_send_tail_and_scheduled_retraining(deploy, tmp_path):
     daemon = deploy(worker={"archive_minutes": 0.01, "retrain_days": 3e-5}, model=simulated.QUICK)
     source, start = tmp_path / "source", stamp(time_of(simulated.SPLIT - 20 * 24))
     write_part(source, "all", simulated.archive().reading)
@@ -54,7 +54,8 @@ def test_send_tail_live_scores_and_scheduled_retraining(deploy, tmp_path):
     wait_until(lambda: daemon.store.serving("visibility") != first, 120, daemon.logs)
     assert f"* visibility {daemon.store.serving('visibility')}" in daemon.command("models").stdout
     assert worker.stop() == 0
-    assert "kept" in daemon.command("retrain", source).stdout
+    assert "promoted" in daemon.command("retrain", source).stdout
+    assert "kept" in daemon.command("retrain", source).stdout  # the same challenger is no better
 
 
 @pytest.mark.parametrize("archive", [None, pytest.param("hanoi", marks=pytest.mark.long)])

@@ -28,7 +28,7 @@ REAL = {
 def backtested(trainer, archive, model, target, hours, issue_hours, horizon):
     task = trainer.task(target, horizon, hours.start, issue_hours)
     version, examples = trainer.train(task, model)
-    table = backtest(task, trainer.settings.forecast.forecaster(version, archive.network), examples).forecasts
+    table = backtest(task, trainer.settings.forecaster(version, archive.network), examples).forecasts
     return version, table[table["issue_time"] < time_of(hours.stop)]
 
 
