@@ -96,7 +96,7 @@ def _table(digests: list[Digest], count: int) -> _Table:
 def _worst_first(table: _Table, peak: Floats, target: Target, network: Network) -> Ints:
     """By the highest chance to the percent, then by how long it lasts, then by the value."""
     good = mean_of_known(table.value) * (1 if target.worse == "below" else -1)
-    order = np.lexsort((good, -mean_of_known(table.chance).round(3), -peak.round(2)))
+    order = np.lexsort((good, -mean_of_known(table.chance).round(3), -peak))
     return order[np.isin(table.place[order], network.active)]
 
 
@@ -120,7 +120,7 @@ async def overview(observer: Observer, asked: OverviewQuestion) -> Overview:
 
 
 def _fill(answer: Overview, table: _Table, network: Network, asked: OverviewQuestion) -> None:
-    peak = np.fmax.reduce(table.chance, axis=1)
+    peak = np.fmax.reduce(table.chance, axis=1).astype(float).round(2)
     order = _worst_first(table, peak, TARGETS[asked.target], network)
     places, wanted = table.place[order], asked.search.strip().casefold()
     stations = [network.stations[place] for place in places.tolist()]
@@ -139,9 +139,9 @@ def _fill(answer: Overview, table: _Table, network: Network, asked: OverviewQues
             times.time_of(int(table.issue[row])),
             flags.names(int(table.flags[row])) + ["late"] * int(table.late[row]),
             series(table.value[row], 1),
-            series(table.chance[row], 3),
+            series(table.chance[row], 2),
         )
         for row, station in matches[asked.offset : asked.offset + asked.limit]
     ]
     latitude, longitude = (series(network.column(name)[places], 4) for name in ("latitude", "longitude"))
-    answer.positions = Positions([s.station for s in stations], latitude, longitude, series(peak[order], 3))
+    answer.positions = Positions([s.station for s in stations], latitude, longitude, series(peak[order], 2))

@@ -13,18 +13,17 @@ from processors.fusion import bands_to
 from processors.state.derived import Derived
 from processors.state.history import Cases
 from processors.state.records import HOUR_S
-from processors.state.window import Snapshot, Window
-from processors.stations import Network
 from processors.targets import TARGETS
 from processors.variables import REPORTED
 from streamer.messages.alerts import Driver
 from streamer.messages.types import Series
 from streamer.monitoring.observer import Observer
 from streamer.storage import ledgers
-from streamer.storage.mirror import REPORTS, RUNS, Mirror
+from streamer.storage.mirror import Mirror
 from streamer.times import hour_of, stamp, time_of
 from streamer.web import forecasts
 from streamer.web.answers import RefusalError, as_csv, series
+from streamer.web.excerpt import Excerpt
 from streamer.web.questions import AboutStation, ObservationsQuestion, WhyQuestion, locate
 
 DRIVERS = 8
@@ -79,21 +78,12 @@ def _latest_hour(mirror: Mirror) -> int:
     return max([*hours, hour_of(head.cycle.issue_time) if head.cycle else 0])
 
 
-def _reports_of(mirror: Mirror, place: int, hour: int) -> Snapshot:
-    """A history of one station alone, which costs the same in a network of any size."""
-    whole = mirror.windows[REPORTS]
-    own = Window(whole.capacity)
-    own.variables = dict(whole.variables)
-    own.slabs = {at: slab[:, place : place + 1].copy() for at, slab in whole.slabs.items()}
-    return Snapshot(own, Window(0), 1, hour)
-
-
 async def observations(observer: Observer, asked: ObservationsQuestion) -> Observations | web.Response:
     """A station's recent observations, up to the network's newest report."""
-    station, place, _ = await locate(observer, asked.station)
+    place = (await locate(observer, asked.station)).place
     mirror = await observer.runtime.current()
     hour, hours = _latest_hour(mirror), range(1 - asked.hours, 1)
-    history, case = Derived(_reports_of(mirror, place, hour)), Cases(np.array([0]), np.array([hour]))
+    history, case = Derived(Excerpt(mirror, hour)), Cases(np.array([place]), np.array([hour]))
     values = {name: history.read(name, case, hours)[0] for name in REPORTED}
     variables = {name: series(each, 5) for name, each in values.items() if not np.isnan(each).all()}
     events = dust_events.label(*(values[name] for name in dust_events.VARIABLES))
@@ -102,7 +92,7 @@ async def observations(observer: Observer, asked: ObservationsQuestion) -> Obser
         keys = {"station": [asked.station] * len(times), "time": [stamp(time) for time in times]}
         return as_csv("observations", {**keys, **variables, "dust_event": events})
     targets = {
-        name: series(target.truth(history, Network([station]), case, hours)[0], 2)
+        name: series(target.truth(history, mirror.network, case, hours)[0], 2)
         for name, target in TARGETS.items()
     }
     return Observations(asked.station, times, variables, targets, events)
@@ -110,20 +100,19 @@ async def observations(observer: Observer, asked: ObservationsQuestion) -> Obser
 
 async def weights(observer: Observer, asked: AboutStation) -> Weights:
     """A station's NMB, ME and weights, which move with each observation."""
-    runtime, (station, place, shard) = observer.runtime, await locate(observer, asked.station)
+    runtime, (_, place, shard) = observer.runtime, await locate(observer, asked.station)
     name = (await forecasts.decoded(observer, asked)).model_version
-    version = await asyncio.to_thread(runtime.models.load, asked.target, name)
-    forecaster = runtime.settings.forecast.forecaster(version, Network([station]))
     mirror = await runtime.current()
     hour, stations = _latest_hour(mirror), mirror.stations_of(shard)
-    history = _reports_of(mirror, place, hour)
+    history = Excerpt(mirror, hour)
+    forecaster = await asyncio.to_thread(runtime.models.forecaster, asked.target, name, mirror.network)
     ledger = forecaster.empty_ledger(range(hour, hour + 1), stations)
     await ledgers.load(runtime.redis, runtime.keys.ledger(name, shard), ledger)
     ledger.totals = ledger.totals[..., [place - stations.start]]
-    found = forecaster.weights(history, hour, range(1), ledger)
+    found = forecaster.weights(history, hour, range(place, place + 1), ledger)
     members = {
         member: MemberRecord(*(series(each[row, :, 0], 4) for each in (found.nmb, found.me, found.weight)))
-        for row, member in enumerate(version.learner.members)
+        for row, member in enumerate(forecaster.learner.members)
     }
     return Weights(asked.station, asked.target, name, time_of(hour), bands_to(forecaster.horizon), members)
 
@@ -142,8 +131,7 @@ class Explainer:
             raise RefusalError(400, f"the forecast's last lead_h is {forecast.lead_h[-1]}")
         async with self._turn:
             mirror, issue = await runtime.current(), hour_of(forecast.issue_time)
-            # Not the mirror's own snapshot, which belongs to the cycle.
-            history = Snapshot(mirror.windows[REPORTS], mirror.windows[RUNS], len(mirror.network), issue)
+            history = Excerpt(mirror, issue)
             forecaster = await asyncio.to_thread(
                 runtime.models.forecaster, asked.target, forecast.model_version, mirror.network
             )
@@ -156,7 +144,7 @@ class Explainer:
 
 
 def _explain(
-    forecaster: Forecaster, history: Snapshot, case: Cases, lead_h: int
+    forecaster: Forecaster, history: Excerpt, case: Cases, lead_h: int
 ) -> attribution.Explanation | None:
     view = forecaster.view(history, case)
     return attribution.explain(forecaster.learner, forecaster.features(view).where(view.leads == lead_h))

@@ -7,7 +7,9 @@ const GRAVE = ["severe", "extreme"];
 
 export function showAlerts({ matches, alerts }, controls, isWell, choose) {
   const aside = (text) => el("li", { className: "note" }, text);
-  const quiet = isWell ? "No active alerts." : "None is active, but with the problems above that is no all-clear.";
+  const quiet = isWell
+    ? "No active alerts."
+    : "None is active, but with the problems above that is no all-clear.";
   document.title = matches ? `(${matches}) hazecast` : "hazecast";
   fill("alert-count", "Alerts ", matches > 0 && el("span", { className: "tag" }, number(matches, 6)));
   fill(
@@ -16,11 +18,14 @@ export function showAlerts({ matches, alerts }, controls, isWell, choose) {
     !matches && aside(quiet),
     matches > alerts.length && aside(`and ${number(matches - alerts.length, 6)} more`),
   );
-  fill("controls", held(controls).map((text) => el("li", {}, text)));
+  fill(
+    "controls",
+    held(controls).map((text) => el("li", {}, text)),
+  );
 }
 
 function entry(alert, choose) {
-  const { station, target, unit, end, probability, worst_value } = alert;
+  const { station, station_name: name, target, unit, end, probability, worst_value } = alert;
   const onset = when(hourOf(alert.onset));
   const event = crossing(target === "pm25" ? "above" : "below", alert.threshold, unit);
   const facts = [
@@ -34,9 +39,13 @@ function entry(alert, choose) {
     "button",
     { value: alert.id, title: alert.headline, onclick: () => choose({ station, target }, { reveal: true }) },
     el("b", {}, alert.event === "pm25" ? "PM2.5" : alert.event[0].toUpperCase() + alert.event.slice(1)),
-    el("span", { className: "name" }, alert.station_name ?? station),
+    el("span", { className: "name" }, name ?? station, name && el("small", {}, ` ${station}`)),
     el("span", { className: GRAVE.includes(alert.severity) ? "tag bad" : "tag" }, alert.severity),
-    el("small", {}, facts.filter(Boolean).map((fact) => el("span", {}, fact))),
+    el(
+      "small",
+      {},
+      facts.filter(Boolean).map((fact) => el("span", {}, fact)),
+    ),
   );
 }
 

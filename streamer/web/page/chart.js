@@ -36,7 +36,12 @@ export function thresholds({ probabilities, unit }) {
 function linesOf({ forecast, previous, observations }, hours) {
   const along = (first, values) => values && hours.map((hour) => values[hour - first] ?? null);
   const ahead = (message, values) => along(hourOf(message.issue_time) + 1, values);
-  const member = ([label, { value }]) => ({ kind: "member", label, values: ahead(forecast, value), width: 1 });
+  const member = ([label, { value }]) => ({
+    kind: "member",
+    label,
+    values: ahead(forecast, value),
+    width: 1,
+  });
   const observed = along(hourOf(observations.time[0]), observations.targets[forecast.target]);
   return [
     { kind: "band", label: "90%", values: ahead(forecast, forecast.q90), width: 0 },
@@ -61,8 +66,13 @@ export function drawChart() {
   const all = linesOf(shown, hours);
   const lines = all.filter(({ kind }) => !hidden.has(kind));
   // A logarithmic axis has no zero.
-  const drawn = (value) => (value != null && forecast.unit === "m" ? Math.max(value, VISIBILITIES[0]) : value);
-  plot = new uPlot(options(hours, lines, issue), [hours, ...lines.map((l) => l.values.map(drawn))], byId("chart"));
+  const drawn = (value) =>
+    value != null && forecast.unit === "m" ? Math.max(value, VISIBILITIES[0]) : value;
+  plot = new uPlot(
+    options(hours, lines, issue),
+    [hours, ...lines.map((l) => l.values.map(drawn))],
+    byId("chart"),
+  );
   plot.over.onclick = () => hours[plot.cursor.idx] > issue && shown.pick(hours[plot.cursor.idx] - issue);
   showLegend(all);
   showReadout(null);
@@ -71,7 +81,12 @@ export function drawChart() {
 function options(hours, lines, issue) {
   const { unit } = shown.forecast;
   const { clientWidth: width, clientHeight: height } = byId("chart");
-  const axis = { stroke: colour("muted"), font: font(11), ticks: { show: false }, grid: { stroke: colour("line"), width: 1 } };
+  const axis = {
+    stroke: colour("muted"),
+    font: font(11),
+    ticks: { show: false },
+    grid: { stroke: colour("line"), width: 1 },
+  };
   const step = [3, 6, 12, 24].find((each) => (each * width) / hours.length > 48) ?? 24;
   const upright = uprightAxis(unit);
   return {
@@ -82,7 +97,12 @@ function options(hours, lines, issue) {
     cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
     scales: { x: { time: false, range: [hours[0] - 0.5, hours.at(-1) + 0.5] }, y: upright.scale },
     axes: [
-      { ...axis, size: 24, splits: hours.filter((hour) => hour % step === 0), values: (_, at) => at.map(tick) },
+      {
+        ...axis,
+        size: 24,
+        splits: hours.filter((hour) => hour % step === 0),
+        values: (_, at) => at.map(tick),
+      },
       { ...axis, size: unit === "m" ? 50 : 64, ...upright.axis },
     ],
     series: [{}, ...lines.map((line) => seriesOf(line, unit))],
@@ -102,7 +122,10 @@ function uprightAxis(unit) {
   if (unit !== "m") {
     return { scale: { range: (_, low, high) => [0, 1.08 * Math.max(high, threshold)] }, axis: { values } };
   }
-  const range = (_, low, high) => [0.8 * Math.min(low ?? threshold, threshold), 1.15 * Math.max(high, 10_000)];
+  const range = (_, low, high) => [
+    0.8 * Math.min(low ?? threshold, threshold),
+    1.15 * Math.max(high, 10_000),
+  ];
   const splits = (_, __, low, high) => VISIBILITIES.filter((at) => at >= low && at <= high);
   return { scale: { distr: 3, range }, axis: { splits, filter: (_, at) => at, values } };
 }
@@ -149,20 +172,28 @@ function showChances(chart, issue) {
       el("span", {}, el("small", {}, label), el("b", { title: "The peak chance" }, percent(peak(chances)))),
       strip(chances, (i) => `${when(issue + 1 + i)}: ${percent(chances[i])} ${label}`),
     );
-  fill("chances", thresholds(shown.forecast).toReversed().map(row));
+  const hatching = (isWet) => el("i", { className: isWet ? "risk-none" : "" });
+  const wet = shown.forecast.wet?.includes(1) && [
+    el("span", { className: "note" }, "expected wet"),
+    el("div", { className: "strip" }, shown.forecast.wet.map(hatching)),
+  ];
+  fill("chances", thresholds(shown.forecast).toReversed().map(row), wet && el("div", { vars }, wet));
 }
 
 function showLegend(lines) {
   const flip = (kind) => (hidden.delete(kind) || hidden.add(kind), drawChart());
   const entry = ([kind, label]) => {
     const key = el("i", { className: kind, vars: { colour: colour(COLOURS[kind] ?? kind) } });
-    return lines.some((line) => line.kind === kind) && toggle(!hidden.has(kind), () => flip(kind), key, label);
+    return (
+      lines.some((line) => line.kind === kind) && toggle(!hidden.has(kind), () => flip(kind), key, label)
+    );
   };
   fill("legend", Object.entries(LEGEND).map(entry));
 }
 
 function showReadout(hour, lines, index) {
-  if (hour == null) return fill("readout", el("small", {}, "Point at an hour for its values. Click it for its drivers."));
+  if (hour == null)
+    return fill("readout", el("small", {}, "Point at an hour for its values. Click it for its drivers."));
   const { forecast } = shown;
   const lead = hour - hourOf(forecast.issue_time);
   const fact = (label, text) => el("span", {}, el("small", {}, `${label} `), text);

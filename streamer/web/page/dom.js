@@ -28,8 +28,18 @@ export const note = (text) => el("p", { className: "note" }, text);
 export const toggle = (pressed, onclick, ...label) => el("button", { ariaPressed: pressed, onclick }, label);
 
 export function table(headings, ...bodies) {
-  const row = (tag, cells) => el("tr", {}, cells.map((cell) => el(tag, {}, cell)));
-  const body = (rows) => el("tbody", {}, rows.map((cells) => row("td", cells)));
+  const row = (tag, cells) =>
+    el(
+      "tr",
+      {},
+      cells.map((cell) => el(tag, {}, cell)),
+    );
+  const body = (rows) =>
+    el(
+      "tbody",
+      {},
+      rows.map((cells) => row("td", cells)),
+    );
   return el("table", {}, el("thead", {}, row("th", headings)), bodies.map(body));
 }
 

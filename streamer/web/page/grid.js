@@ -2,22 +2,30 @@
 
 import { el, fill, note, toggle } from "./dom.js";
 import { peak, strip } from "./risk.js";
-import { FLAGS, TARGETS, amount, crossing, hourOf, number, percent, tick, when } from "./words.js";
+import { FLAGS, amount, crossing, hourOf, number, percent, tick, when } from "./words.js";
 
 export const PAGE_SIZE = 50;
+const SUBJECTS = { visibility: "visibility", pm25: "PM2.5", dust: "dust" };
 const WINDOWS = { 12: "12 h", 24: "24 h", 96: "All" };
 
 export function showGrid(overview, choice, choose) {
   const { target, worse, threshold, unit, rows, matches } = overview;
   const hours = overview.time.map(hourOf);
-  const subject = target === "pm25" ? TARGETS[target] : target === "dust" ? "dust with visibility" : target;
-  const span = ([count, label]) => toggle(+count === choice.hours, () => choose({ hours: +count, offset: 0 }), label);
-  fill("event", `Chance of ${subject} ${crossing(worse, threshold, unit)}`);
+  const times = hours.map(when);
+  const span = ([count, label]) =>
+    toggle(+count === choice.hours, () => choose({ hours: +count, offset: 0 }), label);
+  fill(
+    "event",
+    `Chance of ${SUBJECTS[target]} ${crossing(worse, threshold, unit)}`,
+    target === "dust" && ", if dry",
+  );
   fill("windows", Object.entries(WINDOWS).map(span));
   fill(
     "grid",
-    rows.length ? axis(hours) : note(overview.issue_time ? "No station matches." : "Waiting for the first forecast."),
-    rows.map((each) => row(each, overview, hours, choice, choose)),
+    rows.length
+      ? axis(hours)
+      : note(overview.issue_time ? "No station matches." : "Waiting for the first forecast."),
+    rows.map((each) => row(each, overview, times, choice, choose)),
   );
   fill("pages", matches > PAGE_SIZE ? pages(matches, choice, choose) : rows.length > 1 && "Worst first");
 }
@@ -36,7 +44,7 @@ function axis(hours) {
   );
 }
 
-function row({ station, name, issue_time, flags, value, chance }, overview, hours, choice, choose) {
+function row({ station, name, issue_time, flags, value, chance }, overview, times, choice, choose) {
   const { unit, worse } = overview;
   const isOld = issue_time !== overview.issue_time;
   const warning = isOld ? "old" : flags.includes("no_report") && "silent";
@@ -56,7 +64,7 @@ function row({ station, name, issue_time, flags, value, chance }, overview, hour
       name ?? station,
       name && el("small", {}, ` ${station}`),
     ),
-    strip(chance, (i) => `${when(hours[i])}: ${percent(chance[i])}, ${amount(value[i], unit)}`),
+    strip(chance, (i) => `${times[i]}: ${percent(chance[i])}, ${amount(value[i], unit)}`),
     el("b", {}, percent(peak(chance))),
     el("span", { className: "note" }, amount(worst, unit)),
   );

@@ -26,7 +26,8 @@ export function showStatus(status, chosen, choose) {
   );
   fill("clock", `${clock(hourOf(status.time))} UTC`);
   document.body.classList.toggle("stale", Boolean(target?.stale));
-  const old = target?.stale && `Not current: these forecasts were issued on ${dated(hourOf(target.issue_time))}.`;
+  const old =
+    target?.stale && `Not current: these forecasts were issued on ${dated(hourOf(target.issue_time))}.`;
   showProblems([old, status.problems.length && `${status.problems.join("; ")}.`], false);
 }
 
@@ -37,6 +38,9 @@ export function showOutage(error, status) {
 }
 
 function showProblems(lines, offline) {
-  fill("problems", lines.filter(Boolean).map((line) => el("p", {}, line)));
+  fill(
+    "problems",
+    lines.filter(Boolean).map((line) => el("p", {}, line)),
+  );
   document.body.classList.toggle("offline", offline);
 }

@@ -38,6 +38,7 @@ function choose(change, { reveal = false } = {}) {
 }
 
 function showNetwork() {
+  choice.station ??= overview.positions.station[0];
   showGrid(overview, choice, choose);
   showMap(overview.positions, choice.station, choose);
 }
@@ -46,7 +47,6 @@ const followOverview = following(
   (question) => ask("overview", { ...question, limit: PAGE_SIZE }),
   (answer) => {
     overview = answer;
-    choice.station ??= overview.positions.station[0];
     showNetwork();
     if (choice.offset && !overview.rows.length) choose({ offset: 0 });
   },
@@ -72,10 +72,16 @@ async function update() {
     await followOverview({ target, hours, search, offset }, edition, hour);
     if (!choice.station || overview?.target !== choice.target) return;
     const question = { station: choice.station, target: choice.target, threshold: overview.threshold };
-    await followStation(question, edition, minute, feeds.map(({ newest }) => newest)).catch((error) => {
+    await followStation(
+      question,
+      edition,
+      minute,
+      feeds.map(({ newest }) => newest),
+    ).catch((error) => {
       if (error.status !== 404) throw error;
       byId("station").hidden = true; // it has left the list
-      choose({ station: overview.positions.station.find((id) => id !== question.station) });
+      choice.station = null;
+      showNetwork();
     });
   }
   await Promise.all([updateStations(), followAlerts(time), followSkill(target, edition, minute)]);

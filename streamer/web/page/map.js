@@ -81,11 +81,16 @@ function drawDots(pen) {
   const circle = (dot, size) => (pen.beginPath(), pen.arc(dot.x, dot.y, size, 0, 2 * Math.PI));
   const colours = {};
   pen.strokeStyle = colour("muted");
-  for (const dot of dots.toReversed()) { // the worst on top
+  for (const dot of dots.toReversed()) {
+    // the worst on top
     pen.fillStyle = colours[dot.risk] ??= colour(dot.risk) || "transparent";
-    circle(dot, radius);
-    pen.fill();
-    if (radius > 3) pen.stroke();
+    if (radius > 3) {
+      circle(dot, radius);
+      pen.fill();
+      pen.stroke();
+    } else {
+      pen.fillRect(dot.x - radius, dot.y - radius, 2 * radius, 2 * radius); // far quicker, for thousands
+    }
   }
   if (dots.length <= MOST_LABELS) drawLabels(pen, radius);
   for (const dot of dots.filter(({ id }) => id === shown.chosen)) {
@@ -101,13 +106,15 @@ function drawLabels(pen, radius) {
   const isFree = (box) =>
     box.left > 0 &&
     box.right < canvas.clientWidth &&
-    taken.every((other) => box.right < other.left || box.left > other.right || Math.abs(box.y - other.y) > 11);
+    taken.every(
+      (other) => box.right < other.left || box.left > other.right || Math.abs(box.y - other.y) > 11,
+    );
   pen.fillStyle = colour("text");
   for (const { id, x, y } of dots) {
     const { width } = pen.measureText(id);
     const sides = [x + radius + 6, x - radius - 6 - width].map((left) => ({ left, right: left + width, y }));
     const box = sides.find(isFree);
-    if (box) taken.push(box), pen.fillText(id, box.left, y + 3.5);
+    if (box) (taken.push(box), pen.fillText(id, box.left, y + 3.5));
   }
 }
 

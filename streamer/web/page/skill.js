@@ -15,8 +15,15 @@ export function showSkill(scores, target) {
     .filter(({ system }) => system === "model")
     .map(({ band, n, mb, rmse, brier }) => {
       const [persistence, raw] = [find(band, "persistence"), find(band, "raw")];
-      const errors = [rmse, persistence?.rmse, raw?.rmse, mb].map((each) => number(each));
-      return [band, gain(rmse, persistence?.rmse), gain(brier, persistence?.brier), ...errors, number(n, 9)];
+      const errors = [rmse, persistence?.rmse, raw?.rmse].map((each) => number(each));
+      return [
+        band,
+        gain(rmse, persistence?.rmse),
+        gain(brier, persistence?.brier),
+        ...errors,
+        number(mb, 2),
+        number(n, 9),
+      ];
     });
   const headings = ["Lead", "RMSE skill", "Brier skill", "RMSE", "Persistence", "Raw NWP", "Bias", "Cases"];
   fill("skill-note", rows.length > 0 && `Errors in ${UNITS[target]}; skill is the gain on persistence`);

@@ -4,7 +4,18 @@ import { address, ask, following } from "./api.js";
 import { showChart, thresholds } from "./chart.js";
 import { byId, el, fill, note, table } from "./dom.js";
 import { peak } from "./risk.js";
-import { FLAGS, TARGETS, amount, dated, duration, hourOf, number, percent, signedPercent, when } from "./words.js";
+import {
+  FLAGS,
+  TARGETS,
+  amount,
+  dated,
+  duration,
+  hourOf,
+  number,
+  percent,
+  signedPercent,
+  when,
+} from "./words.js";
 
 const OLD_REPORT_H = 4;
 const REPORTED = {
@@ -13,7 +24,11 @@ const REPORTED = {
   temperature_c: ["Temp.", (value) => `${number(+value.toFixed(1))} °C`],
   dewpoint_c: ["Dew point", (value) => `${number(+value.toFixed(1))} °C`],
   relative_humidity_pct: ["Humidity", (value) => percent(value / 100)],
-  wind_speed_ms: ["Wind", (value, { wind_direction_deg: from }) => `${from == null || !value ? "" : `${Math.round(from)}° `}${value.toFixed(1)} m/s`],
+  wind_speed_ms: [
+    "Wind",
+    (value, { wind_direction_deg: from }) =>
+      `${from == null || !value ? "" : `${Math.round(from)}° `}${value.toFixed(1)} m/s`,
+  ],
 };
 
 let picked = {}; // the hour that the forecaster chose to have explained, and for which station and target
@@ -25,7 +40,7 @@ export async function loadStation({ station, target }) {
     ask("observations", { station, hours: 120 }),
     ask("stations", { station }),
   ]);
-  const weights = forecast && (await ask("weights", question));
+  const weights = forecast && (await ask("weights", question).catch((error) => ({ error })));
   return { forecast, previous, observations, weights, name: found[0].name };
 }
 
@@ -35,7 +50,10 @@ export function showStation({ forecast, previous, observations, weights, name },
   fill("station-name", name ?? station, name && el("small", {}, ` ${station}`));
   showLatest(observations, now);
   for (const id of ["csv", "chart", "reasons", "fusion"]) byId(id).hidden = !forecast;
-  fill("flags", forecast?.flags.map((flag) => el("li", { className: "tag bad" }, FLAGS[flag] ?? flag)));
+  fill(
+    "flags",
+    forecast?.flags.map((flag) => el("li", { className: "tag bad" }, FLAGS[flag] ?? flag)),
+  );
   if (!forecast) {
     fill("issued", `No ${TARGETS[target]} forecast is made for this station.`);
     return showChart(undefined);
@@ -48,8 +66,15 @@ export function showStation({ forecast, previous, observations, weights, name },
   fill("issued", `Issued ${dated(issue)}, ${duration((now - issue) * 3600)} ago`);
   byId("csv").href = address("forecast", { station, target, format: "csv" });
   showChart({ forecast, previous, observations, pick, ...context });
-  showMembers(weights, forecast.unit);
-  fill("lead", forecast.lead_h.map((lead) => el("option", { value: lead }, `${when(issue + lead)}, +${lead} h`)));
+  fill("model", forecast.model_version);
+  fill(
+    "members",
+    weights.error ? note(`No weights: ${weights.error.message}`) : membersTable(weights, forecast.unit),
+  );
+  fill(
+    "lead",
+    forecast.lead_h.map((lead) => el("option", { value: lead }, `${when(issue + lead)}, +${lead} h`)),
+  );
   byId("lead").onchange = (event) => pick(+event.target.value);
   const own = picked.station === station && picked.target === target && picked.hour - issue;
   explain(forecast, forecast.lead_h.includes(own) ? own : worstLead(forecast, context));
@@ -65,7 +90,8 @@ function worstLead({ issue_time, target, value, ...forecast }, { now, threshold 
 }
 
 function showLatest({ time, variables, dust_event }, now) {
-  const fact = (label, text, className = "") => el("div", {}, el("dt", {}, label), el("dd", { className }, text));
+  const fact = (label, text, className = "") =>
+    el("div", {}, el("dt", {}, label), el("dd", { className }, text));
   const lastOf = (name) => variables[name]?.findLastIndex((value) => value != null) ?? -1;
   const newest = Math.max(...Object.keys(REPORTED).map(lastOf));
   if (newest < 0) return fill("latest", fact("Last report", `none in ${time.length / 24} days`, "bad"));
@@ -74,7 +100,9 @@ function showLatest({ time, variables, dust_event }, now) {
   const facts = Object.entries(REPORTED).map(([name, [label, text]]) => {
     const at = lastOf(name);
     if (at < 0) return null;
-    const report = Object.fromEntries(Object.entries(variables).map(([other, values]) => [other, values[at]]));
+    const report = Object.fromEntries(
+      Object.entries(variables).map(([other, values]) => [other, values[at]]),
+    );
     return fact(at < newest ? `${label}, ${when(hourOf(time[at]))}` : label, text(report[name], report));
   });
   fill(
@@ -85,7 +113,7 @@ function showLatest({ time, variables, dust_event }, now) {
   );
 }
 
-function showMembers({ bands, members, model_version }, unit) {
+function membersTable({ bands, members }, unit) {
   const rows = ([first, last], band) =>
     Object.entries(members).map(([name, { weight, nmb, me }], i) => [
       el("small", {}, i === 0 && `${first}–${last} h`),
@@ -94,8 +122,10 @@ function showMembers({ bands, members, model_version }, unit) {
       me[band] == null ? "–" : signedPercent(nmb[band]),
       number(me[band], 2),
     ]);
-  fill("model", model_version);
-  fill("members", table(["Lead", "", "Weight", "NMB", `ME, ${unit}`], ...bands.map(rows)));
+  return table(
+    ["Lead", "", "Weight", "NMB", el("span", { title: `Mean error, ${unit}` }, "ME")],
+    ...bands.map(rows),
+  );
 }
 
 const followDrivers = following(
@@ -123,5 +153,7 @@ const followDrivers = following(
 
 function explain({ station, target, id }, lead) {
   byId("lead").value = lead;
-  followDrivers(station, target, lead, id).catch((error) => fill("drivers", note(`No drivers: ${error.message}`)));
+  followDrivers(station, target, lead, id).catch((error) =>
+    fill("drivers", note(`No drivers: ${error.message}`)),
+  );
 }

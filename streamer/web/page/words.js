@@ -24,26 +24,31 @@ export const FLAGS = {
 export const hourOf = (time) => Date.parse(time) / HOUR_MS;
 
 const dateOf = (hour) => new Date(hour * HOUR_MS);
-const formatter = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
-const weekdays = formatter({ weekday: "short" });
-const dates = formatter({ day: "numeric", month: "short", year: "numeric" });
 
-export const weekday = (hour) => weekdays.format(dateOf(hour));
+export const weekday = (hour) => dateOf(hour).toUTCString().slice(0, 3);
 export const clock = (hour) => dateOf(hour).toISOString().slice(11, 16);
 export const when = (hour) => `${weekday(hour)} ${clock(hour)}`;
-export const dated = (hour) => `${dates.format(dateOf(hour))} ${clock(hour)} UTC`;
+export const dated = (hour) =>
+  `${dateOf(hour).toUTCString().slice(5, 16).replace(/^0/, "")} ${clock(hour)} UTC`;
 export const tick = (hour) => (hour % 24 ? clock(hour).slice(0, 2) : weekday(hour));
 
 export function duration(seconds) {
-  for (const [unit, size] of [["years", 365 * 86_400], ["days", 86_400], ["h", 3600]]) {
+  for (const [unit, size] of [
+    ["years", 365 * 86_400],
+    ["days", 86_400],
+    ["h", 3600],
+  ]) {
     if (seconds >= 2 * size) return `${Math.round(seconds / size)} ${unit}`;
   }
   return `${Math.floor(Math.max(seconds, 0) / 60)} min`;
 }
 
+const numbers = []; // formatters by their digits, since they are slow to make
+
 export function number(value, digits = 3) {
   if (value == null) return NONE;
-  return value.toLocaleString("en", { maximumSignificantDigits: digits }).replace("-", "−");
+  numbers[digits] ??= new Intl.NumberFormat("en", { maximumSignificantDigits: digits });
+  return numbers[digits].format(value).replace("-", "−");
 }
 
 export const percent = (share) => (share == null ? NONE : `${Math.round(share * 100)}%`);
