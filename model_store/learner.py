@@ -66,7 +66,8 @@ class Blend(msgspec.Struct, frozen=True):
     min_hours: int = 24  # verified hours needed before a member's record counts
     mean_of_ratios: bool = False  # NMB as the BFM paper prints it
     # The members see the same weather, so they share most of their NMB, and most of that is chance. If this
-    # is set, `strength` applies to the shared part up to this many standard errors, and the rest is removed.
+    # is set, `strength` applies to the shared part up to this many standard errors. What lies beyond is
+    # removed, and so is a member's clear departure from the others.
     chance_errors: float | None = None
     priors: tuple[float, ...] | None = None  # the members' weights when their errors are equal
 

@@ -16,6 +16,7 @@ from processors.state.history import PAST_H
 BANDS = ((1, 6), (7, 24), (25, 48), (49, 96))
 WINDOW = range(1 - PAST_H, 1)  # ten days, the issue hour last
 NMB_LIMITS = (-0.75, 3.0)  # a correction scales a member by at most four, either way
+_FAULTY = 0.15  # sound members differ by a few per cent; one this far from the others is corrected in full
 _FEWEST_DAYS = 5  # fewer cannot tell a bias from one spell of weather
 
 
@@ -91,7 +92,9 @@ def weigh(totals: Floats, observed: Floats, blend: Blend) -> Weights:
         shared = _shared(nmb, trusted)
         by_chance = blend.chance_errors * _standard_error(totals, truth, verified, shared)
         acted_on = shared - (1 - blend.strength) * shared.clip(-by_chance, by_chance)
-        correction = np.where(trusted, (1 + nmb) / (1 + shared) * (1 + acted_on), 1)
+        own = (1 + nmb) / (1 + shared) - 1
+        own *= np.minimum(np.square(own / _FAULTY), 1)
+        correction = np.where(trusted, (1 + own) * (1 + acted_on), 1)
     errors = np.abs(sums / correction - counts * truth[:, None, None])
     me = np.where(trusted, ratio(total(errors, verified), total(counts, verified)), np.nan)
     return Weights(nmb, correction, me, _shares(me, blend.priors))

@@ -13,7 +13,7 @@ Feed = Literal["weather", "pollutants", "aod", "nwp"]
 FEEDS: tuple[Feed, ...] = ("weather", "pollutants", "aod", "nwp")
 # Hours of silence, and how often each is rehearsed: for a whole feed, and again for one station's part of it.
 _SILENCES = {1: 0.008, 2: 0.004, 3: 0.004, 8: 0.005, 30: 0.005, PAST_H + 1: 0.008}
-_NO_RUN = 0.06
+_NO_RUN = 0.12
 _SLOTS = 65_521  # a prime, so that draws do not repeat with the day or the station
 
 

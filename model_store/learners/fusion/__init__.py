@@ -78,6 +78,7 @@ class Fusion(Learner):
     @classmethod
     def _fit(cls, examples: Examples, settings: FusionSettings, progress: Progress) -> Self:
         baseline = Baseline.fit(examples)
+        examples = baseline.tamed(examples)
         guess = baseline.guess(examples.features)
         scale = baseline.scale(examples.features, guess)
         cuts = Cuts.fit(examples, guess, scale)

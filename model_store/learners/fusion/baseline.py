@@ -1,5 +1,6 @@
 """A linear first guess that the members correct, and the size of its errors."""
 
+from dataclasses import replace
 from typing import Self
 
 import msgspec
@@ -11,7 +12,9 @@ from model_store.learner import Examples
 PREDICTORS = ("latest", "mean_24h", "mean_240h", "usual_departure")
 _MEMORIES_H = (3, 12, 60)
 _LONG_AGO_H = 240
-_RIDGE = 1e-4
+_RIDGE_DAYS = 3
+_ROUNDS = 3
+_WILD = 8  # typical errors
 
 
 def _or(values: Floats, fallback: Floats | float) -> Floats:
@@ -43,19 +46,44 @@ class Baseline(msgspec.Struct, frozen=True):
 
     @classmethod
     def fit(cls, examples: Examples) -> Self:
+        """A concentration is fitted in rounds, each on labels whose wildest peaks the last has tamed."""
+        fitted = cls._least_squares(examples, np.ones(1, np.float32))
+        for _ in range(_ROUNDS if fitted.proportional else 0):
+            fitted = cls._least_squares(
+                fitted.tamed(examples), 1 / fitted.size(fitted.guess(examples.features))
+            )
+        return fitted
+
+    @classmethod
+    def _least_squares(cls, examples: Examples, weight: Floats) -> Self:
+        from scipy.optimize import isotonic_regression
+
         features, mean = examples.features, float(examples.label.mean(dtype=float))
         predictors, fading = _terms(features, mean)
-        design = np.column_stack([each * left for each in predictors for left in fading]).astype(float)
-        gram = design.T @ design
-        gram += np.diag(_RIDGE * gram.diagonal() + 1e-9)
-        solution = np.linalg.solve(gram, design.T @ (examples.label - mean))
+        design = np.array([each * left for each in predictors for left in fading], float)
+        gram = (design * weight) @ design.T
+        # The latest value is trusted. The rest are shrunk, the more the fewer days there are to learn from.
+        ridge = np.full(len(gram), _RIDGE_DAYS / len(np.unique(examples.issue // 24)))
+        ridge[: len(fading)] = 1e-4
+        gram += np.diag(ridge * gram.diagonal() + 1e-9)
+        solution = np.linalg.solve(gram, design @ (weight * (examples.label - mean)))
         unscaled = cls(mean, solution.reshape(len(predictors), -1).tolist(), [1], examples.target == "pm25")
-        guess = unscaled.guess(features)
-        error = (examples.label - guess) / unscaled.size(guess)
-        lead = features["lead_h"].astype(int) - 1
-        overall = np.square(error).mean() + 1e-9  # counts as one more row, for leads that have few
-        spread = np.sqrt((np.bincount(lead, np.square(error)) + overall) / (np.bincount(lead) + 1))
-        return msgspec.structs.replace(unscaled, spread_by_lead=spread.tolist())
+
+        guess, lead = unscaled.guess(features), features["lead_h"].astype(int) - 1
+        squares = np.square((examples.label - guess) / unscaled.size(guess), dtype=float)
+        rows = np.bincount(lead) + 1  # one more, of the mean square, for leads that have few
+        rising = isotonic_regression(
+            (np.bincount(lead, squares) + squares.mean() + 1e-9) / rows, weights=rows
+        )
+        return msgspec.structs.replace(unscaled, spread_by_lead=np.sqrt(rising.x).tolist())
+
+    def tamed(self, examples: Examples) -> Examples:
+        """With a concentration's wildest peaks cut down. One storm or firework would outweigh all else."""
+        if not self.proportional:
+            return examples
+        guess = self.guess(examples.features)
+        highest = guess + _WILD * self.scale(examples.features, guess)
+        return replace(examples, label=np.minimum(examples.label, highest))
 
     def parts(self, features: Features) -> list[Floats]:
         """What each of `PREDICTORS`, and then the lead, adds to the mean."""

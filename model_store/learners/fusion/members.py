@@ -22,6 +22,8 @@ _LEFT_OUT = ("mean_240h", "wind_direction_deg")
 _PLAIN = re.compile(r"^(?!season)[^:]*$|:(region.*|smoothed)$")
 _SEAMED = ("solar_hour", "month")  # they jump at midnight or New Year, which only a tree can ignore
 _EXACT = ("lead_h", "lead_h:log", "sun_height", "hour_sin", "latitude", "longitude", "elevation_m", "ceiling")
+_SEASON = ("month", "season_cos", "season_sin")
+_YEAR_H = 360 * 24
 _SPELL_H = 96
 _LEAST_NOISE = 0.7
 _NWP_NOISE = 0.4  # a forecast for the valid hour says more than any report before the issue
@@ -42,7 +44,10 @@ class Errors:
 
     @cached_property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.examples.features.informative(), *PREDICTORS, "lead_h"]))
+        """A season that was seen only once would be no more than a date."""
+        names = dict.fromkeys([*self.examples.features.informative(), *PREDICTORS, "lead_h"])
+        seasonal = np.ptp(self.examples.issue) >= _YEAR_H
+        return [name for name in names if seasonal or name not in _SEASON]
 
     def trees(self, library: Library, seed: int) -> Booster:
         """More spells of weather, and more rows, bear more trees."""
