@@ -1,10 +1,11 @@
 import json
-import os
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from multiprocessing import get_context
 
 import click
+
+from streamer import threads
 
 NAMES = ("ingest", "cycle", "replay", "grib", "tables", "serving", "scale", "commands")
 
@@ -19,7 +20,7 @@ def _measure(name: str) -> dict[str, float]:
 @click.option("--json", "as_json", is_flag=True, help="Print one object.")
 def main(names: tuple[str, ...], as_json: bool) -> None:
     """Run some benchmarks, or all. A ratio named x_vs_y is the peer's time over ours."""
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    threads.tame()
     figures = {}
     for name in names or NAMES:
         with ProcessPoolExecutor(1, get_context("fork")) as fresh:  # so that none inherits another's memory

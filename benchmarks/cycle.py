@@ -1,6 +1,5 @@
 """From a run's notification to its last forecast on the topic, beside the libraries' bare `predict` calls."""
 
-import json
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from typing import Any
 
 import httpx
 import lightgbm
+import msgspec
 import numpy as np
 import psutil
 
@@ -32,6 +32,7 @@ from tests.deployment import Deployment
 
 END = datetime(2025, 1, 1, 6, tzinfo=UTC)
 STATIONS, LEADS, REPEATS = 10_000, 48, 3
+_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def measure() -> dict[str, float]:
@@ -58,7 +59,8 @@ def _predict_seconds() -> float:
     cases = Cases.product(trainer.network.active, np.array(trainer.timeline.hours[-500:-100])).where(
         slice(STATIONS)
     )
-    forest = Forest.from_files(version.learner.files(), version.learner.features)
+    names = msgspec.json.decode(version.files["fitted.json"])["tree_features"]
+    forest = Forest.from_files(version.files, names)
     features = forecaster.features(forecaster.view(trainer.timeline, cases))
     matrix, boosters = np.ascontiguousarray(features.matrix(forest.features)), forest.boosters
     assert len(matrix) == STATIONS * LEADS
@@ -89,10 +91,7 @@ class Running:
             "run_time": time_of(self.hour - 6).isoformat(),
             "available_time": time_of(self.hour).isoformat(),
         }
-        parts = [
-            part._replace(value=json.dumps(json.loads(part.value) | header, separators=",:").encode())
-            for part in self.run
-        ]
+        parts = [part._replace(value=msgspec.json.encode(_fields(part.value) | header)) for part in self.run]
         client = self.daemon.client
         wanted = sum(client.ends(Topic.FORECASTS).values()) + self.stations
         began = time.perf_counter()

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,12 +62,14 @@ class Version:
     name: str
     manifest: Manifest
     learner: "Learner"
+    files: dict[str, bytes] = field(repr=False)
 
     @classmethod
     def of(cls, learner: "Learner", manifest: Manifest) -> "Version":
-        checksums = {name: _checksum(content) for name, content in learner.files().items()}
+        files = learner.files()
+        checksums = {name: _checksum(content) for name, content in files.items()}
         manifest = msgspec.structs.replace(manifest, checksums=checksums)
-        return cls(f"{manifest.model}-{_checksum(_encoded(manifest))[:10]}", manifest, learner)
+        return cls(f"{manifest.model}-{_checksum(_encoded(manifest))[:10]}", manifest, learner, files)
 
 
 class ModelStore:
@@ -82,7 +84,7 @@ class ModelStore:
         with tempfile.TemporaryDirectory(dir=home, prefix=".") as scratch:
             draft = Path(scratch, version.name)
             draft.mkdir()
-            for name, content in (version.learner.files() | {_MANIFEST: _encoded(version.manifest)}).items():
+            for name, content in (version.files | {_MANIFEST: _encoded(version.manifest)}).items():
                 _write(draft / name, content)
             draft.rename(home / version.name)
 
@@ -116,9 +118,8 @@ class ModelStore:
             if _checksum(content) != manifest.checksums[file]:
                 raise _refusal(target, name, f"{file} is damaged")
         settings = learners.settings_for(manifest.model, manifest.settings)
-        return Version(
-            name, manifest, learners.named(manifest.model).from_files(files, manifest.features, settings)
-        )
+        learner = learners.named(manifest.model).from_files(files, manifest.features, settings)
+        return Version(name, manifest, learner, files)
 
     def serving(self, target: str) -> str | None:
         return next(reversed(self._promotions(target)), None)

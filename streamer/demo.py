@@ -33,6 +33,7 @@ from streamer.worker.worker import Worker
 REPLAY_DAYS = 10
 _STATIONS, _TRAINING_DAYS, _LIVE_DAYS = 8, 70, 30
 _ROWS = 12_000  # few, so that the demo starts soon
+_SEED = 21  # its replay ends with fog on the way
 _SHOWN = 12
 _console = Console(highlight=False, markup=False)
 
@@ -77,12 +78,9 @@ class Demo:
         return cls(settings, Replay.of(archive.reading, settings), hours, simulated=folder is None)
 
     async def run(self, worker: Worker, *, stay: bool) -> None:
-        http = self.settings.http
-        while not worker.runtime.mirror.head.token:  # noqa: ASYNC110 (the worker is starting)
+        while not (await worker.runtime.current()).head.token:  # noqa: ASYNC110 (the worker is starting)
             await asyncio.sleep(0.05)
-        _console.print(
-            f"Replaying {REPLAY_DAYS} days. The forecaster's page: http://{http.host}:{http.port}/"
-        )
+        _console.print(f"Replaying {REPLAY_DAYS} days. The forecaster's page: {self.settings.http.url}")
         with Client(self.settings) as client, Live(console=_console, auto_refresh=False) as live:
             for step in self.replay.steps(self.hours, {0, 6, 12, 18, self.hours[-1] % 24}):
                 live.update(await self._advance(worker, client, *step), refresh=True)
@@ -98,7 +96,7 @@ class Demo:
     async def _advance(self, worker: Worker, client: Client, after: int, until: int, is_issue: bool) -> Table:
         runtime = worker.runtime
         await asyncio.to_thread(self.replay.send, client, after, until, is_issue)
-        while is_issue and not _has_issued(worker, until):  # noqa: ASYNC110 (the worker is another task)
+        while is_issue and not await _has_issued(worker, until):  # noqa: ASYNC110 (the worker is another task)
             await asyncio.sleep(0.01)
         label = "SIMULATED data" if self.simulated else "Replay"
         table = Table(
@@ -125,11 +123,13 @@ class Demo:
 
 
 def _simulated() -> Archive:
-    return simulate(_STATIONS, _TRAINING_DAYS + REPLAY_DAYS + _LIVE_DAYS, now() + timedelta(days=_LIVE_DAYS))
+    return simulate(
+        _STATIONS, _TRAINING_DAYS + REPLAY_DAYS + _LIVE_DAYS, now() + timedelta(days=_LIVE_DAYS), seed=_SEED
+    )
 
 
-def _has_issued(worker: Worker, hour: int) -> bool:
-    head = worker.runtime.mirror.head
+async def _has_issued(worker: Worker, hour: int) -> bool:
+    head = (await worker.runtime.current()).head
     return bool(head.cycle and hour_of(head.cycle.issue_time) >= hour and not head.is_open)
 
 

@@ -1,15 +1,15 @@
 import itertools
-import os
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
+from streamer import threads
 from tests.servers.kafka import Kafka
 from tests.servers.redis import Redis
 
 pytest.register_assert_rewrite("tests.deployment", "tests.faults.night")
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+threads.tame()
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,6 +1,5 @@
 """The `hazecast` command. Each module here defines one `command`, and imports heavy libraries late."""
 
-import os
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -9,6 +8,7 @@ from typing import Any
 import click
 
 from model_store.errors import HazecastError
+from streamer import threads
 
 
 class _Commands(click.Group):
@@ -42,5 +42,4 @@ class _Commands(click.Group):
 def main(context: click.Context, config: Path | None) -> None:
     """Forecast visibility, PM2.5 and dust at weather stations. Start with `hazecast demo`."""
     context.obj = config
-    # OpenMP threads that spin while they wait make training many times slower on a busy machine.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    threads.tame()

@@ -18,7 +18,7 @@ from processors.state.records import HOUR_S, RUN_HOUR
 from processors.stations import Network
 from processors.variables import REPORTED, to_canonical
 from streamer.log.interface import Batch, Message, Topic, parse_partition
-from streamer.messages.types import MAX_BYTES, MAX_RUN_VARIABLES, Rejected, Report, Run
+from streamer.messages.types import MAX_BYTES, MAX_RUN_VARIABLES, Name, Rejected, Report, Run
 from streamer.readers.metar import decode_metar
 from streamer.times import as_utc
 
@@ -188,6 +188,7 @@ class Decoded:
         names = sorted(set(chain.from_iterable(known.values())) - {RUN_HOUR})
         if len(names) > MAX_RUN_VARIABLES:
             raise RefusalError("too_large", f"a run may have {MAX_RUN_VARIABLES} variables, not {len(names)}")
+        msgspec.convert(names, list[Name])
         columns = {name: _joined(name, known, lengths) for name in names}
         lead_h = columns.pop("lead_h", np.empty(0))
         if not len(lead_h) or not ((lead_h >= 0) & (lead_h < 10_000) & (lead_h % 1 == 0)).all():
@@ -234,7 +235,7 @@ def _joined(name: str, stations: Mapping[str, Mapping[str, list[Any]]], lengths:
     parts = [series.get(name) or [None] * n for series, n in zip(stations.values(), lengths, strict=True)]
     if list(map(len, parts)) != lengths:
         raise HazecastError(f"`{name}` and `lead_h` differ in length")
-    return np.array(list(chain.from_iterable(parts)), float)
+    return np.fromiter(chain.from_iterable(parts), float, sum(lengths))
 
 
 def _normalised(fields: dict[str, Any], logged_ms: int) -> tuple[Report, dict[str, float]]:

@@ -67,7 +67,7 @@ class Run(RunHeader):
     comes in several, all but the last with `trigger` false.
     """
 
-    stations: dict[str, dict[Name, Annotated[Series, Meta(max_length=MAX_LEADS)]]] | None = None
+    stations: dict[str, dict[str, Annotated[Series, Meta(max_length=MAX_LEADS)]]] | None = None
 
 
 class Cycle(Struct, omit_defaults=True):

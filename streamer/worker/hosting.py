@@ -1,6 +1,7 @@
 """Running a worker: in a Faust app on Kafka, or embedded beside its own Redis server."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
@@ -19,6 +20,9 @@ async def host(settings: Settings, beside: Callable[[Worker], Awaitable[None]] |
     embedded = not (settings.redis.url or settings.kafka.brokers)
     with EmbeddedServer(settings) if embedded else nullcontext() as server:
         worker = Worker(settings)
+        # Batches make millions of short-lived objects, and each full collection would walk every library.
+        gc.freeze()
+        gc.set_threshold(100_000)
         work = [_run(worker), stop.wait()]
         work += [server.supervise()] if server else []
         await race(*work, *([beside(worker)] if beside else []))

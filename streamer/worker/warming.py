@@ -17,7 +17,7 @@ from streamer.messages.types import Cycle
 from streamer.readers.archive import read_archive
 from streamer.settings import Settings
 from streamer.storage.layout import Head
-from streamer.storage.mirror import REPORTS, RUNS
+from streamer.storage.mirror import REPORTS, RUNS, Mirror
 from streamer.times import hour_of, now
 from streamer.worker.runtime import Runtime
 from streamer.worker.station_list import StationList
@@ -30,25 +30,32 @@ async def warm(
     network = Network(await stations.read())
     until = await _first_issue(runtime, reader) if rebuilding else None
     found = await asyncio.to_thread(_archived, runtime.settings, network)
-    newest: dict[str, int] = {}
     async with runtime.changing(blank) as (mirror, transaction):
         mirror.change_network(network, transaction)
-        for everything, available in found:
-            records = everything.where(available <= (hour_of(now()) + 1 if until is None else until))
-            if not len(records.hour):
-                continue
-            if name := next((name for name in records.values if name.endswith(f"/{RUN_HOUR}")), None):
-                mirror.apply(RUNS, records)
-                kind, hour = f"nwp/{name.partition('/')[0]}", records.run_hours().max()
-            else:
-                mirror.apply(REPORTS, records)
-                kind = next(kind for kind, family in FAMILIES.items() if records.values.keys() & family)
-                hour = records.hour.max()
-            newest[kind] = int(hour) * HOUR_S
+        newest = await asyncio.to_thread(
+            _apply, mirror, found, hour_of(now()) + 1 if until is None else until
+        )
         await mirror.commit(transaction, newest=newest)
     structlog.get_logger().info(
         "made a new state", stations=len(network), rebuilding=rebuilding, archived=list(newest)
     )
+
+
+def _apply(mirror: Mirror, found: list[Arrivals], until: int) -> dict[str, int]:
+    """Returns the time of the newest record of each kind."""
+    newest = {}
+    for everything, available in found:
+        records = everything.where(available <= until)
+        if not len(records.hour):
+            continue
+        if name := next((name for name in records.values if name.endswith(f"/{RUN_HOUR}")), None):
+            mirror.apply(RUNS, records)
+            newest[f"nwp/{name.partition('/')[0]}"] = int(records.run_hours().max()) * HOUR_S
+        else:
+            mirror.apply(REPORTS, records)
+            kind = next(kind for kind, family in FAMILIES.items() if records.values.keys() & family)
+            newest[kind] = int(records.hour.max()) * HOUR_S
+    return newest
 
 
 def _archived(settings: Settings, network: Network) -> list[Arrivals]:
