@@ -103,7 +103,7 @@ def examples_for(task: Task, kind: type[Learner], settings: LearnerSettings) -> 
         return draw(task, *sample)
     # An hour more of lead changes much at first and little later, so short leads need more of the rows.
     outages = Outages(task.timeline, settings.seed)
-    return draw(replace(task, issue_hours=range(24)), *sample, outages, short_lead_bias=0.6)
+    return draw(replace(task, issue_hours=range(24)), *sample, outages, short_lead_bias=1)
 
 
 def _examples(view: View, inputs: Features, label: Floats) -> Examples:

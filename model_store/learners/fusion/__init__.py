@@ -27,12 +27,12 @@ from model_store.trees.forest import Forest
 
 PRIORS = (0.22, 0.2, 0.58)
 _FITTED, _NETWORKS = "fitted.json", "networks.npy"
-_TRIAL_SHARE = 6  # the model that is scored on held-out hours learns from one row in this many
+_TRIAL_SHARE = 10  # the model that is scored on held-out hours learns from one row in this many
 _FEWEST_TRIAL_ROWS = 100
 
 
 class FusionSettings(LearnerSettings, frozen=True):
-    max_rows: Annotated[int, msgspec.Meta(ge=1000)] = 300_000
+    max_rows: Annotated[int, msgspec.Meta(ge=1000)] = 450_000
     bias_strength: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15
     printed_nmb: bool = False
 
@@ -110,7 +110,10 @@ class Fusion(Learner):
         return Prediction(np.fmin(np.maximum([*trees, network], 0), ceiling), distribution)
 
     def contributions(self, features: Features) -> Floats:
-        """The first guess's terms, TreeSHAP for the trees and integrated gradients for the networks."""
+        """The first guess's terms, TreeSHAP for the trees, and integrated gradients for the networks.
+
+        Those follow the networks' direct estimate of the mean, which is close to that of their distribution.
+        """
         baseline, inputs = self._fitted.baseline, self._fitted.inputs
         total = np.zeros((*features.shape, len(self.features)), np.float32)
         for library, prior in zip(LIBRARIES, PRIORS, strict=False):

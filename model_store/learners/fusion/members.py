@@ -28,7 +28,7 @@ _SPELL_H = 96
 _LEAST_NOISE = 0.7
 _NWP_NOISE = 0.4  # a forecast for the valid hour says more than any report before the issue
 _TREE_NOISE = 0.5
-_TREE_ROWS = 150_000
+_TREE_ROWS = 225_000
 _SAMPLE = 50_000
 _ROWS_A_ROUND, _FEWEST_ROUNDS, _MOST_ROUNDS = 300, 15, 300
 _ROWS_A_STEP, _FEWEST_STEPS = 32, 120
@@ -88,7 +88,7 @@ class Errors:
     @cached_property
     def _noise_by_row(self) -> Floats:
         """Little at short leads, where details matter and each hour is a fresh example."""
-        noise: Floats = np.sqrt(np.minimum(self.examples.features["lead_h"], 24) / 24)
+        noise: Floats = np.sqrt(np.minimum(self.examples.features["lead_h"] - 0.8, 24) / 24)
         return noise
 
     @cached_property
