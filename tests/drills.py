@@ -53,7 +53,7 @@ class Recovery(NamedTuple):
     """Shares of a bias's effect that the weights remove."""
 
     shift: float  # of how far it moves the forecasts of its tenth day
-    error: float  # of the RMSE that it adds from then on
+    error: float  # of the RMSE that it adds from then on; NaN if it adds none
 
 
 def recovery(task, version, issues, onset, member, factor):
@@ -83,4 +83,4 @@ def recovery(task, version, issues, onset, member, factor):
         day, truth = (sound.view.cases.issue - onset) // 24 + 1, observed(task, sound)
         shifts.append(rms((biased.value - sound.value)[day == 10]))
         added.append(rms((biased.value - truth)[day >= 10]) - rms((sound.value - truth)[day >= 10]))
-    return Recovery(1 - shifts[1] / shifts[0], 1 - added[1] / added[0])
+    return Recovery(1 - shifts[1] / shifts[0], 1 - added[1] / added[0] if added[0] > 0 else np.nan)
