@@ -1,6 +1,7 @@
 """From a run's notification to its last forecast on the topic, beside the libraries' bare `predict` calls."""
 
 import time
+import timeit
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -42,8 +43,13 @@ def measure() -> dict[str, float]:
             figures["health_during_cycle_ms"] = large.slowest_health_check_ms()
         with network(running, 11) as small:
             figures["cycle_11_stations_ms"] = small.median_seconds() * 1000
-    predict_s = _predict_seconds()
-    return figures | {"cycle_s": seconds, "predict_s": predict_s, "cycle_vs_predict": predict_s / seconds}
+    predict_s, trees_s = _predict_seconds()
+    return figures | {
+        "cycle_s": seconds,
+        "predict_s": predict_s,
+        "cycle_vs_predict": predict_s / seconds,
+        "trees_vs_predict": predict_s / trees_s,
+    }
 
 
 @cache
@@ -53,7 +59,8 @@ def trained() -> tuple[Trainer, Version]:
     return trainer, trainer.train(trainer.task("visibility", LEADS, None), "fusion")[0]
 
 
-def _predict_seconds() -> float:
+def _predict_seconds() -> tuple[float, float]:
+    """Of the libraries, and of our kernel alone, for the same trees and rows."""
     trainer, version = trained()
     forecaster = trainer.settings.forecaster(version, trainer.network)
     cases = Cases.product(trainer.network.active, np.array(trainer.timeline.hours[-500:-100])).where(
@@ -72,9 +79,10 @@ def _predict_seconds() -> float:
         for name, booster in boosters.items()
     }
     seconds = time.perf_counter() - began
-    for name, margins in forest.margins(features).items():
+    ours = forest.margins(features)
+    for name, margins in ours.items():
         np.testing.assert_allclose(margins.ravel(), theirs[name], atol=1e-4 * np.abs(theirs[name]).max())
-    return seconds
+    return seconds, timeit.timeit(lambda: forest.margins(features), number=1)
 
 
 @dataclass

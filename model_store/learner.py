@@ -57,6 +57,7 @@ class Examples:
 class LearnerSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     seed: int = 0
     max_rows: Annotated[int, msgspec.Meta(ge=1000)] = 150_000
+    physics: bool = False  # adds the dust physics features to a model that does not have them already
 
 
 class Blend(msgspec.Struct, frozen=True):
@@ -106,6 +107,10 @@ class Learner(ABC):
     blend: Blend
     scores: dict[str, float]  # on held-out training hours; set by `fit`
     details: Mapping[str, Any] = {}  # what `fit` found, for the backtest's report; plain JSON
+
+    @classmethod
+    def groups(cls, *, physics: bool) -> list[str]:
+        return list(dict.fromkeys([*cls.feature_groups, *["physics"] * physics]))
 
     @classmethod
     @abstractmethod

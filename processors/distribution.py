@@ -3,11 +3,12 @@
 import numpy as np
 
 from model_store.learner import Distribution
-from model_store.tilting import tilted
+from model_store.tilting import mean_of, tilted
 from processors.arrays import Floats
 from processors.targets import Target
 
 QUANTILES = {"q10": 0.1, "q50": 0.5, "q90": 0.9}
+_SLACK = 0.02
 _ROWS_A_BLOCK = 6000  # a block's knots stay in the processor's cache
 
 
@@ -17,6 +18,7 @@ def summarise(
     """Quantiles by name [case, lead], and the probabilities [threshold, case, lead] of crossing thresholds.
 
     All are read from one distribution, cut at the `ceiling` [case] and tilted so that its mean is `value`.
+    Where no tilt can reach a value, such as 0 m, the value is moved in place to agree with the mean.
     `thresholds` is [threshold, case]; a missing one has a missing probability.
     """
     shape = len(distribution.levels), *value.shape
@@ -28,6 +30,8 @@ def summarise(
         block = slice(first, first + step)
         capped = np.fmin(knots[:, block], ceiling[block, None], order="C")
         part = tilted(Distribution(capped, levels[:, block], distribution.powers), value[block])
+        mean = mean_of(part)
+        value[block] = value[block].clip(mean * (1 - _SLACK), mean * (1 + _SLACK))
         for row, level in zip(quantiles, QUANTILES.values(), strict=True):
             row[block] = _interpolate(np.float32(level), part.levels, capped, 1 / part.powers, np.less)
         for row, threshold in zip(chances, thresholds[:, block, None], strict=True):

@@ -69,7 +69,7 @@ class Forecaster:
         return View(Derived(history), self.network, self.target, self.version.manifest.inputs, cases, leads)
 
     def features(self, view: View) -> Features:
-        return features.build(view, self.learner.feature_groups)
+        return features.build(view, self.learner.groups(physics=self.version.manifest.settings["physics"]))
 
     def weights(self, history: History, issue: int, stations: range, ledger: Ledger) -> Weights:
         """The weights that a forecast made now would use."""

@@ -98,7 +98,7 @@ def draw(
 
 
 def examples_for(task: Task, kind: type[Learner], settings: LearnerSettings) -> Examples:
-    sample = kind.feature_groups, settings.max_rows, settings.seed
+    sample = kind.groups(physics=settings.physics), settings.max_rows, settings.seed
     if not kind.operational:
         return draw(task, *sample)
     # An hour more of lead changes much at first and little later, so short leads need more of the rows.

@@ -2,7 +2,6 @@
 
 import json
 import tarfile
-from base64 import b64decode
 from pathlib import Path
 
 import msgspec
@@ -14,7 +13,7 @@ from streamer.messages.alerts import Alert
 from streamer.messages.types import Forecast, Rejected
 from streamer.readers.archive import read_archive
 from streamer.storage.connection import connect
-from tests.samples.make import MODELS, SETTINGS
+from tests.samples.make import MODELS, SETTINGS, restore
 
 
 @pytest.fixture(
@@ -44,11 +43,7 @@ def test_a_daemon_goes_on_from_the_stored_state(sample, deploy):
         **SETTINGS, models=str(sample / "models"), stations=str(sample / "archive" / "stations.csv")
     )
     with daemon.log_only(), connect(daemon.settings) as redis:
-        for key, value in json.loads((sample / "state.json").read_text()).items():
-            if isinstance(value, str):
-                redis.set(key, b64decode(value))
-            else:
-                redis.hset(key, mapping={b64decode(field): b64decode(each) for field, each in value.items()})
+        restore(redis, json.loads((sample / "state.json").read_text()))
     daemon.start()
     daemon.settle().send("cycles", {"issue_time": "2024-02-29T07:00:00Z", "cause": "replay", "offsets": {}})
     messages = json.loads((sample / "messages.json").read_text())

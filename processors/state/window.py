@@ -1,11 +1,12 @@
 """The daemon's rolling state."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from processors.arrays import Floats, Ints
-from processors.quality import LOOKBACK_H, screened
+from processors.quality import LOOKBACK_H, screened, suspect
 from processors.state.history import PAST_H, Cases
 from processors.state.records import MAX_RUN_LEAD_H, Records, values_of
 
@@ -62,6 +63,17 @@ class Window:
                 if (slab := self.slabs.get(hour)) is not None and row < len(slab):
                     keys[i, : slab.shape[1]] = slab[row]
         return values_of(keys).T
+
+    def suspects(self, hours: range, stations: int) -> Counter[tuple[str, str]]:
+        """How many values of these hours screening drops, by variable and cause."""
+        wider = range(hours.start - LOOKBACK_H, hours.stop)
+        return Counter(
+            {
+                (name, cause): int(dropped[:, LOOKBACK_H:].sum())
+                for name in self.variables
+                for cause, dropped in suspect(name, self.values(name, wider, stations)).items()
+            }
+        )
 
 
 def _by_hour(hour: Ints, rows: Ints, newest: int) -> Iterator[tuple[int, Ints]]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from typing import Any, NamedTuple
 
 import msgspec
@@ -113,7 +113,8 @@ class Decoded:
         rows, reports, other_units = self._decode_reports(batch)
         if not reports:
             return
-        columns = dict(zip(_FIELDS, zip(*map(msgspec.structs.astuple, reports), strict=True), strict=True))
+        flat = list(chain.from_iterable(map(msgspec.structs.astuple, reports)))
+        columns = {name: flat[place :: len(_FIELDS)] for place, name in enumerate(_FIELDS)}
         station = np.fromiter(map(self.network.index.get, columns["station"], repeat(-1)), np.int64)
         seconds = np.ceil(np.fromiter(map(datetime.timestamp, columns["time"]), float)).astype(np.int64)
         logged_s = np.array(batch.times_ms)[rows] // 1000
@@ -122,20 +123,21 @@ class Decoded:
             self._reject(
                 batch, rows[i], _unknown(reports[i].station) if station[i] < 0 else _untimely(reports[i].time)
             )
-        given = {name: columns[name] for name in REPORTED if columns[name].count(None) < len(reports)}
-        given |= {name: tuple(map(by_row.get, rows)) for name, by_row in other_units.items()}
-        kept = np.flatnonzero(usable).tolist()
-        values = self._checked({name: np.array(column, float)[usable] for name, column in given.items()})
-        available, bound = (
-            [columns[name][i] for i in kept] for name in ("available_time", "visibility_bound")
+        if not usable.any():
+            return
+        nothing, kept = [None] * len(reports), usable.tolist()
+        given = {name: columns[name] for name in REPORTED if columns[name] != nothing}
+        given |= {name: list(map(by_row.get, rows)) for name, by_row in other_units.items()}
+        values = self._checked(
+            {name: np.fromiter(each, float, len(each))[usable] for name, each in given.items()}
         )
-        corrected = np.array(columns["corrected"])[usable]
-        if kept:
-            self.reports.append(
-                Reports(
-                    station[usable], seconds[usable], corrected, values, logged_s[usable], available, bound
-                )
-            )
+        available, bound = (
+            list(compress(columns[name], kept)) for name in ("available_time", "visibility_bound")
+        )
+        corrected = np.fromiter(columns["corrected"], bool)[usable]
+        self.reports.append(
+            Reports(station[usable], seconds[usable], corrected, values, logged_s[usable], available, bound)
+        )
 
     def _decode_reports(self, batch: Batch) -> tuple[list[int], list[Report], dict[str, dict[int, float]]]:
         rows, reports = [], []

@@ -31,6 +31,8 @@ class Cycles:
         async with runtime.changing(head) as (mirror, transaction):
             for shard in mirror.shards if cycle.versions else ():
                 transaction.writes.set(runtime.keys.pending(shard), transaction.token)
+            since = max(hour_of(head.cycle.issue_time) if head.cycle else issue - 1, issue - PAST_H)
+            suspects = mirror.windows[REPORTS].suspects(range(since + 1, issue + 1), len(mirror.network))
             mirror.forget_before(REPORTS, issue - PAST_H - LOOKBACK_H)
             mirror.forget_before(RUNS, issue - LOOKBACK_H)
             await mirror.commit(
@@ -42,6 +44,8 @@ class Cycles:
                 is_open=True,
                 silent=silent,
             )
+        for labels, count in (+suspects).items():
+            metrics.DROPPED.labels(*labels).inc(count)
 
     async def finish(self, head: Head) -> None:
         runtime, started = self._runtime, time.monotonic()

@@ -3,6 +3,7 @@
 import asyncio
 
 import msgspec
+import pyarrow
 import structlog
 
 from model_store.errors import HazecastError
@@ -35,7 +36,9 @@ async def warm(
         newest = await asyncio.to_thread(
             _apply, mirror, found, hour_of(now()) + 1 if until is None else until
         )
+        del found
         await mirror.commit(transaction, newest=newest)
+    pyarrow.default_memory_pool().release_unused()
     structlog.get_logger().info(
         "made a new state", stations=len(network), rebuilding=rebuilding, archived=list(newest)
     )

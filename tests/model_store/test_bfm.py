@@ -4,10 +4,15 @@ import numpy as np
 import pytest
 
 from model_store.features import Features
-from model_store.learner import Examples
+from model_store.learner import Examples, quietly
 from model_store.learners.bfm import Bfm, BfmSettings
 from model_store.trees.forest import Forest
+from processors.attribution import mechanism
+from processors.state.history import Cases
+from processors.training import train
 from streamer.commands import main
+from streamer.settings import Settings
+from tests import simulated
 from tests.support import shared
 
 
@@ -61,3 +66,12 @@ def test_skill_on_real_data(tmp_path, archive, options, references):
     )
     scores = json.loads((tmp_path / "scores.json").read_text())["overall"]
     assert scores["model"]["rmse"] < min(scores[name]["rmse"] for name in references)
+
+
+def test_the_physics_features_are_open_to_it():
+    settings = BfmSettings(max_rows=2000, rounds=10, physics=True)
+    version, _ = train(simulated.task("visibility"), Bfm, settings, quietly)
+    forecaster = Settings().forecaster(version, simulated.archive().network)
+    view = forecaster.view(simulated.trainer().timeline, Cases(np.array([0]), np.array([simulated.SPLIT])))
+    assert "emission" in map(mechanism, version.manifest.features)
+    assert set(version.manifest.features) <= set(forecaster.features(view).names)

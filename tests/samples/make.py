@@ -5,7 +5,7 @@ Run it once for each new format, and never replace a sample. The data are simula
 
 import json
 import shutil
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +24,6 @@ from tests.servers.process import wait_until
 SETTINGS = {"prefix": "sample", "forecast": {"dust_stations": ["*"]}, "worker": {"archive_minutes": 0.01}}
 MODELS = [
     ("bfm", "visibility"),
-    ("fusion", "dust"),
     ("fusion", "visibility"),
     ("nskea", "pm25"),
     ("pgml", "dust"),
@@ -38,13 +37,30 @@ def dump(redis):
     def text(value):
         return b64encode(value).decode()
 
+    def fields(mapping):
+        return {text(field): text(value) for field, value in mapping.items()}
+
     keys = sorted(key for key in redis.scan_iter() if b":log:" not in key and key != b"sample:lease")
     readers = {
         b"string": lambda key: text(redis.get(key)),
-        b"hash": lambda key: {text(field): text(value) for field, value in redis.hgetall(key).items()},
+        b"hash": lambda key: fields(redis.hgetall(key)),
+        b"stream": lambda key: [(at.decode(), fields(entry)) for at, entry in redis.xrange(key)],
     }
-    assert {redis.type(key) for key in keys} <= readers.keys(), {key: redis.type(key) for key in keys}
     return {key.decode(): readers[redis.type(key)](key) for key in keys}
+
+
+def restore(redis, dumped):
+    def fields(mapping):
+        return {b64decode(field): b64decode(value) for field, value in mapping.items()}
+
+    for key, value in dumped.items():
+        if isinstance(value, str):
+            redis.set(key, b64decode(value))
+        elif isinstance(value, dict):
+            redis.hset(key, mapping=fields(value))
+        else:
+            for at, entry in value:
+                redis.xadd(key, fields(entry), at)
 
 
 def main():

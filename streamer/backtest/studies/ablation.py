@@ -27,9 +27,8 @@ _CONTINUOUS: Metrics = {
 def run(trial: Trial) -> Found:
     """A model that does not use physics is given it here. The top features are ranked on training hours."""
     kind, settings = type(trial.learner), trial.settings
-    groups, examples, whole = kind.feature_groups, trial.examples, trial.learner
-    if "physics" not in groups:
-        groups = (*groups, "physics")
+    groups, examples, whole = kind.groups(physics=True), trial.examples, trial.learner
+    if groups != kind.groups(physics=settings.physics):
         examples = training.draw(trial.task, groups, settings.max_rows, settings.seed)
         whole = kind.fit(examples, settings, progress)
     later = trial.later(groups=groups)

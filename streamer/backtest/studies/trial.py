@@ -53,7 +53,9 @@ class Trial:
             task.timeline, task.network, task.target, task.horizon, end, task.issue_hours, earlier=task
         )
         try:
-            drawn = training.draw(after, groups or self.learner.feature_groups, MOST_ROWS, seed=0)
+            drawn = training.draw(
+                after, groups or self.learner.groups(physics=self.settings.physics), MOST_ROWS, seed=0
+            )
         except HazecastError:
             raise HazecastError(
                 f"under {training.MIN_EXAMPLES} forecasts after the split can be verified, too few to study; "

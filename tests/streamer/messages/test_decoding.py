@@ -7,6 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from model_store.learner import Blend
+from processors.fusion import WINDOW, Ledger, weigh
+from processors.state.window import REPORT_HOURS, Window
 from processors.stations import Network, Station
 from processors.variables import REPORTED
 from streamer.log.interface import Batch
@@ -14,6 +17,7 @@ from streamer.messages import tables
 from streamer.messages.decoding import Decoded
 from streamer.messages.schemas import schemas
 from streamer.messages.types import MAX_BYTES, Report
+from streamer.times import hour_of
 from tests import simulated
 
 NETWORK = Network([Station("KSFO", 37.6, -122.4), Station("47108", 37.6, 127)])
@@ -144,3 +148,14 @@ def test_a_large_run_is_split_and_only_its_last_part_triggers(monkeypatch):
     assert len(parts) > 1
     again = tables.reading(decode("nwp-runs", *parts, network=archive.network), 0).tables["nwp"]
     np.testing.assert_allclose(again["visibility_m"], run["visibility_m"], rtol=1e-6)
+
+
+def test_a_corrected_metar_counts_once_in_the_weights():
+    first, correction = {"metar": "KSFO 312350Z 9999"}, {"metar": "COR KSFO 312350Z 0400 FG"}
+    window, hour = Window(REPORT_HOURS), hour_of(LOGGED)
+    for message in (first, correction, first):
+        window.apply(decode("observations", message).reports[0].records(), 1)
+    ledger = Ledger.empty(range(hour - 1, hour + 1), horizon=1, members=1, stations=1)
+    ledger.add(hour - 1, np.array([[[500.0]]]))
+    observed = window.values("visibility_m", range(hour + WINDOW.start, hour + 1), 1)
+    assert weigh(ledger.recent(hour), observed, Blend(min_hours=1)).nmb.item() == pytest.approx(0.25)
