@@ -40,7 +40,7 @@ def test_models_archives_and_output_messages_open(sample):
 
 def test_a_daemon_goes_on_from_the_stored_state(sample, deploy):
     daemon = deploy(
-        **SETTINGS, models=str(sample / "models"), stations=str(sample / "archive" / "stations.csv")
+        **SETTINGS, models=str(sample / "models"), stations=str(sample / "archive/stations/live.csv")
     )
     with daemon.log_only(), connect(daemon.settings) as redis:
         restore(redis, json.loads((sample / "state.json").read_text()))

@@ -19,7 +19,7 @@ from streamer.log.interface import (
 )
 from streamer.settings import Settings
 
-_RECORDS_A_READ, _RUNS_A_READ = 20_000, 16
+_BYTES_A_READ, _RECORD_OVERHEAD, _LONGEST_PAGE = 6_000_000, 100, 2048
 _RECORDS_A_WRITE, _RUNS_A_WRITE = 2000, 8
 
 # KEYS: the stream, and the hash of counters. ARGV: the topic, a cap in bytes or 0, then the values.
@@ -74,12 +74,13 @@ def _ends(topics: Iterable[Topic], counters: Any) -> Offsets:
     return {partition_name(topic): int(counters.get(topic.encode(), 0)) for topic in topics}
 
 
-def _batch(partition: str, entries: Any, limit: int, stop: int) -> Batch:
-    offsets = [int(entry_id[2:]) for entry_id, _ in entries]
+def _columns(entries: Any) -> tuple[list[int], list[int], list[bytes]]:
+    """Offsets, times and values."""
     fields = [field for _, entry in entries for field in entry.items()]
-    next_offset = offsets[-1] + 1 if len(offsets) == limit else stop
-    return Batch(
-        partition, offsets, [int(ms) for ms, _ in fields], [value for _, value in fields], next_offset
+    return (
+        [int(entry_id[2:]) for entry_id, _ in entries],
+        [int(ms) for ms, _ in fields],
+        [value for _, value in fields],
     )
 
 
@@ -113,13 +114,25 @@ class StreamsLog(_Streams):
         return self
 
     async def read(self, start: Offsets, stop: Offsets) -> list[Batch]:
-        batches = []
-        for name, end in stop.items():
-            if (first := start.get(name, 0)) < end:
-                limit = _RUNS_A_READ if name.startswith(Topic.RUNS) else _RECORDS_A_READ
-                entries = await self._redis.xrange(self._stream(name), f"1-{first}", f"1-{end - 1}", limit)
-                batches.append(_batch(name, entries, limit, end))
-        return batches
+        return [
+            await self._read(name, at, end) for name, end in stop.items() if (at := start.get(name, 0)) < end
+        ]
+
+    async def _read(self, name: str, start: int, stop: int) -> Batch:
+        """In growing pages, so that large records are noticed before many have been fetched."""
+        batch, size, page = Batch(name, [], [], [], start), 0, 4
+        while batch.next_offset < stop and size < _BYTES_A_READ:
+            entries = await self._redis.xrange(
+                self._stream(name), f"1-{batch.next_offset}", f"1-{stop - 1}", page
+            )
+            offsets, times_ms, values = _columns(entries)
+            next_offset = offsets[-1] + 1 if len(offsets) == page else stop
+            batch = Batch(
+                name, batch.offsets + offsets, batch.times_ms + times_ms, batch.values + values, next_offset
+            )
+            size += sum(map(len, values)) + _RECORD_OVERHEAD * len(values)
+            page = max(1, min(8 * page, _LONGEST_PAGE, _BYTES_A_READ * len(batch.values) // max(size, 1)))
+        return batch
 
     async def trim(self, before: Offsets) -> None:
         for name, offset in before.items():
@@ -161,11 +174,11 @@ class StreamsConnection(_Streams):
         while True:
             after = f"1-{position - 1}" if position else "0-0"
             self._redis.xread({self._stream(name): after}, count=1, block=200)
-            batch = _batch(
-                name, self._redis.xrange(self._stream(name), f"1-{position or 0}", "+", 1000), -1, 0
+            offsets, _, values = _columns(
+                self._redis.xrange(self._stream(name), f"1-{position or 0}", "+", 1000)
             )
             deliveries = []
-            for offset, value in zip(batch.offsets, batch.values, strict=True):
+            for offset, value in zip(offsets, values, strict=True):
                 deliveries.append(Delivery(name, offset, value, 0 if position is None else offset - position))
                 position = offset + 1
             yield deliveries

@@ -25,6 +25,7 @@ STEMS: dict[Kind, str] = {
     "nwp": "nwp",
     "aod": "aod",
 }
+_SMALL_PART = 1_000_000  # bytes
 _ENDINGS = ("csv", "tsv", "txt", "jsonl", "ndjson", "parquet", "xlsx")
 
 
@@ -33,7 +34,8 @@ def read_archive(folder: Path, settings: ReadingSettings = DEFAULTS) -> Archive:
     lists = _files(folder, "stations")
     if not lists:
         raise HazecastError(f"{folder} is not an archive: it has no stations.csv")
-    network = Network(read_stations(lists[0], settings))
+    listed = {each.station: each for path in lists for each in read_stations(path, settings)}
+    network = Network(list(listed.values()))
     paths = [path for stem in STEMS.values() for path in _files(folder, stem)]
     sheets = (sheet for path in paths for sheet in read_sheets(path, settings))
     return Archive(
@@ -58,11 +60,28 @@ def write_part(folder: Path, name: str, reading: Reading) -> None:
     if not name or name.startswith(".") or Path(name).name != name:
         raise HazecastError(f"{name!r} cannot name a part of an archive: it must be a plain file name")
     for kind, table in reading.tables.items():
-        part = pa.Table.from_pandas(table, preserve_index=False)
-        with _replacing(folder / STEMS[kind] / f"{name}.parquet") as draft:
-            pq.write_table(
-                part.replace_schema_metadata({FORMAT_KEY: FORMAT_VERSION}), draft, compression="zstd"
-            )
+        _write_table(
+            folder / STEMS[kind] / f"{name}.parquet", pa.Table.from_pandas(table, preserve_index=False)
+        )
+
+
+def join_parts(folder: Path, name: str) -> None:
+    """Join each kind's small parts `<name>-*.parquet` into one, since every file costs time to open."""
+    for stem in STEMS.values():
+        parts = [
+            path
+            for path in sorted(folder.glob(f"{stem}/{name}-*.parquet"))
+            if path.stat().st_size < _SMALL_PART
+        ]
+        if len(parts) > 1:
+            _write_table(parts[0], pa.concat_tables(map(pq.read_table, parts), promote_options="permissive"))
+            for path in parts[1:]:
+                path.unlink()
+
+
+def _write_table(path: Path, table: pa.Table) -> None:
+    with _replacing(path) as draft:
+        pq.write_table(table.replace_schema_metadata({FORMAT_KEY: FORMAT_VERSION}), draft, compression="zstd")
 
 
 def write_stations(path: Path, stations: Sequence[Station]) -> None:

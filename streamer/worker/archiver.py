@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import time
+from datetime import timedelta
 
 import msgspec
 
@@ -12,8 +13,7 @@ from streamer.alerts.layout import AlertKeys
 from streamer.log.interface import INPUTS, Batch, Offsets, Reader, Topic, of_topics
 from streamer.messages import tables
 from streamer.messages.decoding import Decoded
-from streamer.readers.archive import write_part, write_stations
-from streamer.readers.stations import read_stations
+from streamer.readers.archive import join_parts, write_part, write_stations
 from streamer.settings import Settings
 from streamer.times import now
 from streamer.worker.ingest import Ingest
@@ -70,13 +70,11 @@ def _write(settings: Settings, network: Network, controls: Controls, batches: li
     for batch in batches:
         decoded.add(batch)
     controls.screen(decoded.reports, network)
-    listing = settings.archive / "stations.csv"
-    listed = {station.station: station for station in read_stations(listing)} if listing.exists() else {}
-    if unlisted := [
-        station for station in network.stations if station.station not in listed and not station.retired
-    ]:
-        write_stations(listing, [*listed.values(), *unlisted])
+    # Beside the user's own list, and with the retired stations, whose history is still of use.
+    ever = [msgspec.structs.replace(station, retired=False) for station in network.stations]
+    write_stations(settings.archive / "stations" / "live.csv", ever)
     # A part written twice after a crash does no harm: repeated records count once.
     span = msgspec.json.encode([(b.partition, b.offsets[:1], b.times_ms[:1], b.next_offset) for b in batches])
     name = f"live-{now():%Y%m%d}-{hashlib.sha256(span).hexdigest()[:12]}"
     write_part(settings.archive, name, tables.reading(decoded, settings.forecast.wait_minutes * 60))
+    join_parts(settings.archive, f"live-{now() - timedelta(days=1):%Y%m%d}")

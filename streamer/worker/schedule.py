@@ -108,9 +108,16 @@ class Schedule:
         else:
             candidates = range(max(hour_of(head.cycle.issue_time) + 1, this_hour - PAST_H), this_hour + 1)
         hours = self._runtime.settings.forecast.issue_hours
-        return next(
-            (hour for hour in candidates if hour % 24 in hours and self._due_ms(hour) <= now * 1000), None
+        # Hours that were due before a replay's last cycle was even ordered have not been missed.
+        since_ms = (
+            head.cycle.due.timestamp() * 1000
+            if head.cycle and head.cycle.cause == "replay" and head.cycle.due
+            else 0
         )
+        due = (
+            hour for hour in candidates if hour % 24 in hours and since_ms < self._due_ms(hour) <= now * 1000
+        )
+        return next(due, None)
 
 
 def _time(ms: int) -> datetime:

@@ -62,7 +62,7 @@ def _apply(mirror: Mirror, found: list[Arrivals], until: int) -> dict[str, int]:
 
 
 def _archived(settings: Settings, network: Network) -> list[Arrivals]:
-    if not (settings.archive / "stations.csv").exists():
+    if not any(settings.archive.glob("*")):
         return []
     try:
         return list(arrivals(read_archive(settings.archive, settings.reading).reading, network, settings))

@@ -95,3 +95,12 @@ def test_each_new_run_causes_one_cycle_whatever_else_is_sent(deploy, archive, mo
     assert not any({"no_report", "no_nwp"} & set(each["flags"]) for each in forecasts)
     assert worker.metric('hazecast_rejected_total{cause="wrong_clock"') == 1
     assert len(daemon.messages("rejected")) == 2
+
+
+def test_a_replay_of_the_last_days_sets_off_no_missed_cycles(deploy, archive):
+    daemon = night.install(deploy())
+    with daemon.log_only():
+        daemon.replay(archive.reading, range(hour_of(now()) - 60, hour_of(now()) - 48))
+    daemon.start()
+    daemon.wait_for("forecasts", 10)
+    assert not any("late" in each["flags"] for each in daemon.settle().messages("forecasts"))

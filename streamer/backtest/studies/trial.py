@@ -45,7 +45,7 @@ class Trial:
     settings: LearnerSettings
     examples: Examples  # what `learner` was fitted to
 
-    def later(self, rows: int = MOST_ROWS, groups: tuple[str, ...] | None = None) -> Examples:
+    def later(self, rows: int = MOST_ROWS, groups: list[str] | None = None) -> Examples:
         """At most this many verified forecasts from after the split."""
         task = self.task
         end = task.timeline.hours.stop

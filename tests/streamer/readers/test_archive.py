@@ -8,9 +8,10 @@ import pytest
 from model_store.errors import HazecastError
 from processors.stations import Station
 from streamer.readers import stations as station_list
-from streamer.readers.archive import read_archive, write_part, write_stations
+from streamer.readers.archive import join_parts, read_archive, write_part, write_stations
 from streamer.readers.canonical import canonical
 from streamer.readers.files import read_files
+from streamer.readers.records import Reading
 from streamer.readers.stations import read_stations
 from streamer.settings.reading import DEFAULTS, ReadingSettings
 from tests.streamer.readers.reading import column, records, refusals
@@ -154,3 +155,26 @@ def test_real_metar_files(name, station, metres):
     reading = read_files([shared(f"formats/{name}")], None, DEFAULTS)
     assert all("QQQ" in refusal.cause for refusal in reading.refused)  # faulty on purpose
     assert (column(reading, "station")[0], column(reading, "visibility_m")[0]) == (station, metres)
+
+
+def test_joining_parts_keeps_every_record_and_the_lists_add_up(tmp_path):
+    write_stations(tmp_path / "stations.csv", [Station("A", 1, 2)])
+    write_stations(tmp_path / "stations" / "live.csv", [Station("B", 3, 4)])
+    time = pd.Timestamp("2024-01-01", tz="UTC")
+    for name, station, variable in (
+        ("day-1", "A", "visibility_m"),
+        ("day-2", "B", "temperature_c"),
+        ("own", "A", "wind_speed_ms"),
+    ):
+        write_part(
+            tmp_path,
+            name,
+            Reading({"observation": pd.DataFrame({"station": [station], "time": time, variable: 5.0})}),
+        )
+    before = read_archive(tmp_path).reading.tables["observation"]
+    join_parts(tmp_path, "day")
+    assert sorted(path.stem for path in (tmp_path / "observations").iterdir()) == ["day-1", "own"]
+    pd.testing.assert_frame_equal(
+        read_archive(tmp_path).reading.tables["observation"], before, check_like=True
+    )
+    assert len(before) == 3
