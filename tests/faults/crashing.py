@@ -30,7 +30,7 @@ def die(moment):
 
 def doom(life, chance):
     """Even lives die between the Redis write and the publish, or next to it."""
-    fatal, moments, delay_s = chance.randrange(1, 12), count(), chance.uniform(0, 0.05)
+    fatal, moments, delay_s = chance.randrange(1, 9), count(), chance.uniform(0, 0.05)
 
     def reach(moment):
         if next(moments) >= fatal:
