@@ -99,19 +99,10 @@ class Demo:
         while is_issue and not await _has_issued(worker, until):  # noqa: ASYNC110 (the worker is another task)
             await asyncio.sleep(0.01)
         label = "SIMULATED data" if self.simulated else "Replay"
-        table = Table(
-            title=f"{label}: forecasts issued {stamp(time_of(until))}", box=None, title_justify="left"
-        )
-        for heading in (
-            "station",
-            "target",
-            "+1 h",
-            "+6 h",
-            "+24 h",
-            "chance",
-            "members at 7-24 h: weight (NMB)",
-        ):
-            table.add_column(heading, justify="right" if heading[0] in "+c" else "left")
+        title = f"{label}: forecasts issued {stamp(time_of(until))}"
+        table = Table(title=title, box=None, title_justify="left", pad_edge=False, collapse_padding=True)
+        for heading in ("station", "target", "+1 h", "+24 h", "peak chance", "members' weight and NMB"):
+            table.add_column(heading, justify="left" if heading in ("station", "target") else "right")
         for target in TARGETS:
             for place, station in enumerate(runtime.mirror.network.ids[:_SHOWN]):
                 shard = place // runtime.mirror.head.shard_size
@@ -135,11 +126,9 @@ async def _has_issued(worker: Worker, hour: int) -> bool:
 
 def _row(forecast: Forecast) -> list[str]:
     target = TARGETS[forecast.target]
-    values = [f"{forecast.value[min(lead, len(forecast.value)) - 1]:.0f}" for lead in (1, 6, 24)]
-    chances = forecast.probabilities.get(target.probability_name(target.event))
-    members = (
-        f"{name} {member.weight[:2][-1]:.2f} ({member.nmb[:2][-1]:+.0%})"
-        for name, member in forecast.members.items()
-    )
-    chance = f"{max(filter(None, chances), default=0):.0%} {target.worse} {target.event:g}" if chances else ""
-    return [forecast.station, f"{target.name} ({target.unit})", *values, chance, ", ".join(members)]
+    values = [f"{forecast.value[:lead][-1]:.0f}" for lead in (1, 24)]
+    chances = forecast.probabilities.get(target.probability_name(target.event), [])
+    side = "<" if target.worse == "below" else ">"
+    chance = f"{max(filter(None, chances), default=0):.0%} {side} {target.event:g}" if chances else ""
+    members = (f"{each.weight[0]:.2f} {each.nmb[0]:+4.0%}" for each in forecast.members.values())
+    return [forecast.station, f"{target.name}, {target.unit}", *values, chance, "  ".join(members)]

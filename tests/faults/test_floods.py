@@ -59,7 +59,7 @@ def test_a_flood_of_bad_messages_starves_nothing_and_grows_no_state(deploy):
 @pytest.mark.long
 @pytest.mark.timeout(3600)
 def test_memory_stays_flat_over_a_simulated_year_of_100_stations(deploy):
-    daemon = deploy(worker={"archive_minutes": 0.1, "output_megabytes": 8})
+    daemon = deploy(worker={"archive_minutes": 0.1, "output_megabytes": 8}, alerts={"kept": 2000})
     archive = simulate(100, 365, datetime(2025, 1, 1, tzinfo=UTC), levels=False)
     worker = daemon.install(archive.network, simulated.trained("fusion", "visibility")[0]).start()
     replay = Replay.of(archive.reading, daemon.settings)
