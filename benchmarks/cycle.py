@@ -37,13 +37,13 @@ _fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def measure() -> dict[str, float]:
+    predict_s, trees_s = _predict_seconds()
     with servers() as running:
         with network(running, STATIONS) as large:
             seconds, figures = large.median_seconds(), large.footprint()
             figures["health_during_cycle_ms"] = large.slowest_health_check_ms()
         with network(running, 11) as small:
             figures["cycle_11_stations_ms"] = small.median_seconds() * 1000
-    predict_s, trees_s = _predict_seconds()
     return figures | {
         "cycle_s": seconds,
         "predict_s": predict_s,
@@ -66,8 +66,7 @@ def _predict_seconds() -> tuple[float, float]:
     cases = Cases.product(trainer.network.active, np.array(trainer.timeline.hours[-500:-100])).where(
         slice(STATIONS)
     )
-    names = msgspec.json.decode(version.files["fitted.json"])["tree_features"]
-    forest = Forest.from_files(version.files, names)
+    forest = Forest.from_files(version.files, version.learner.features)
     features = forecaster.features(forecaster.view(trainer.timeline, cases))
     matrix, boosters = np.ascontiguousarray(features.matrix(forest.features)), forest.boosters
     assert len(matrix) == STATIONS * LEADS

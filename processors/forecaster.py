@@ -18,6 +18,8 @@ from processors.state.history import Cases, History
 from processors.stations import Network
 from processors.targets import TARGETS, DustTarget
 
+_CASES_WEIGHED_AT_ONCE = 250
+
 
 @dataclass
 class Forecasts:
@@ -95,11 +97,18 @@ class Forecaster:
 
         by_issue = missing(len(members), len(issues), len(stations), self.horizon)
         by_issue.reshape(len(members), -1, self.horizon)[:, served] = members
-        weighed = []
+        # A cycle writes only to hours after its issue, so all can be entered before any is weighed.
         for i, issue in enumerate(issues.tolist()):
-            truth = observed[i * len(stations) : (i + 1) * len(stations)]
-            weighed.append(weigh(ledger.recent(issue), truth, self.learner.blend))
             ledger.add(issue, by_issue[:, i])
+        step = max(1, _CASES_WEIGHED_AT_ONCE // len(stations))
+        weighed = [
+            weigh(
+                ledger.recent(*issues[i : i + step].tolist()),
+                observed[i * len(stations) : (i + step) * len(stations)],
+                self.learner.blend,
+            )
+            for i in range(0, len(issues), step)
+        ]
         weights = Weights(
             *(np.concatenate(part, axis=2)[:, :, served] for part in zip(*weighed, strict=True))
         )

@@ -48,9 +48,11 @@ class Ledger:
         shared = earlier.totals[self.first_hour - earlier.first_hour :][: len(self.totals)]
         self.totals[: len(shared)] = shared
 
-    def recent(self, issue: int) -> Floats:
-        stop = issue + 1 - self.first_hour
-        return self.totals[stop - len(WINDOW) : stop]
+    def recent(self, *issues: int) -> Floats:
+        """The ten days up to each issue, side by side on the station axis."""
+        stops = (issue + 1 - self.first_hour for issue in issues)
+        windows = [self.totals[stop - len(WINDOW) : stop] for stop in stops]
+        return windows[0] if len(windows) == 1 else np.concatenate(windows, axis=-1)
 
     def add(self, issue: int, members: Floats) -> None:
         """Enters forecasts [member, station, lead], NaN where none was made."""

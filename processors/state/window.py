@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from threading import Lock
 
 import numpy as np
 
-from processors.arrays import Floats, Ints
+from processors.arrays import Floats, Ints, missing
 from processors.quality import LOOKBACK_H, screened, suspect
 from processors.state.history import PAST_H, Cases
 from processors.state.records import MAX_RUN_LEAD_H, Records, values_of
@@ -89,17 +90,20 @@ class Snapshot:
     def __init__(self, reports: Window, runs: Window, stations: int, issue: int) -> None:
         self._reports, self._runs, self._stations, self._issue = reports, runs, stations, issue
         self._decoded: dict[str, tuple[range, Floats]] = {}
+        self._lock = Lock()
 
     @property
     def variables(self) -> Collection[str]:
         return self._reports.variables.keys() | self._runs.variables.keys()
 
     def read(self, name: str, cases: Cases, hours: range) -> Floats:
-        held = self._decoded[name][0] if name in self._decoded else range(0)
-        if not (held and held.start <= hours.start and hours.stop <= held.stop):
-            held = range(min(held.start, hours.start), max(held.stop, hours.stop))
-            self._decoded[name] = held, self._decode(name, held)
-        return self._decoded[name][1][cases.station, hours.start - held.start : hours.stop - held.start]
+        with self._lock:  # shards run in threads, and all begin by asking for the same
+            held, values = self._decoded.get(name, (range(0), missing(0, 0)))
+            if not (held and held.start <= hours.start and hours.stop <= held.stop):
+                held = range(min(held.start, hours.start), max(held.stop, hours.stop))
+                values = self._decode(name, held)
+                self._decoded[name] = held, values
+        return values[cases.station, hours.start - held.start : hours.stop - held.start]
 
     def _decode(self, name: str, hours: range) -> Floats:
         start, stop = self._issue + hours.start, self._issue + hours.stop

@@ -53,6 +53,6 @@ def connect(settings: Settings) -> redis.Redis:
 def connect_async(settings: Settings) -> redis.asyncio.Redis:
     url, options = _address(settings)
     pool = redis.asyncio.BlockingConnectionPool.from_url(
-        url, max_connections=64, timeout=TIMEOUT_S, **options
+        url, max_connections=64, socket_read_size=2**22, timeout=TIMEOUT_S, **options
     )
     return redis.asyncio.Redis.from_pool(pool)
