@@ -78,7 +78,7 @@ def backdate(daemon, redis, seconds):
 @pytest.mark.parametrize("mode", ["kafka", "embedded"])
 def test_each_new_run_causes_one_cycle_whatever_else_is_sent(deploy, archive, mode):
     daemon = night.install(deploy(mode, forecast={"issue_hours": []}))
-    worker = daemon.start()
+    worker, began = daemon.start(), hour_of(now())
     runs = [run for _, run in archive.reading.tables.pop("nwp").groupby("run_time")]
     daemon.client.send(tables.messages(archive.reading))
     daemon.send("observations", {"station": "SIM01", "time": now() + timedelta(days=400), "visibility_m": 50})
@@ -91,7 +91,7 @@ def test_each_new_run_causes_one_cycle_whatever_else_is_sent(deploy, archive, mo
     cycles = sorted({(each["issue_time"], each["revision"], each["cause"]) for each in forecasts})
     assert (len(forecasts), len(cycles)) == (10, 2)
     assert {cause for *_, cause in cycles} == {"run"}
-    assert cycles[-1][0] == stamp(time_of(hour_of(now())))
+    assert stamp(time_of(began)) <= cycles[-1][0] <= stamp(now())
     assert not any({"no_report", "no_nwp"} & set(each["flags"]) for each in forecasts)
     assert worker.metric('hazecast_rejected_total{cause="wrong_clock"') == 1
     assert len(daemon.messages("rejected")) == 2
