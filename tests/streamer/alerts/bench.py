@@ -39,8 +39,11 @@ def report(station, hour, visibility_m=None, **more):
 class Scripted:
     """Forecasts `fog` ({lead: value}) for every station, and otherwise 9000 m."""
 
-    feature_groups, features, members, blend = (), ["now", "lead_h"], ("only",), Blend(strength=0)
+    features, members, blend = ["now", "lead_h"], ("only",), Blend(strength=0)
     fog = {}
+
+    def groups(self, physics):
+        return []
 
     def predict(self, features):
         members = np.full((1, *features.shape), 9000, np.float32)
@@ -67,6 +70,7 @@ class Bench:
             horizon=12,
             stations=[s.station for s in stations],
             inputs=[],
+            settings={"physics": False},
             usual_run_age_h={},
         )
         version = SimpleNamespace(name="scripted", manifest=manifest, learner=self.learner)
