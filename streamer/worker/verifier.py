@@ -31,12 +31,12 @@ class Verifier:
             await self.score()
 
     async def score(self) -> None:
-        cycle = self._runtime.mirror.head.cycle
-        if cycle:
-            issue = hour_of(cycle.issue_time)
+        head = self._runtime.mirror.head
+        if head.cycle:
+            issue = hour_of(head.cycle.issue_time)
             if self._scored_at is None:  # the last leader may have left hours unscored
                 self._touched.update(range(issue - PAST_H, issue + 2))
-            for target in cycle.versions or ():
+            for target in head.versions:
                 await self._score(TARGETS[target], issue)
             self._touched -= {hour for hour in self._touched if hour <= issue}
         self._scored_at = time.monotonic()
