@@ -12,6 +12,8 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+_MISSING = np.array(np.nan, np.float32)
+
 
 @dataclass(frozen=True)
 class Features:
@@ -26,13 +28,14 @@ class Features:
 
     def __getitem__(self, name: str) -> Floats:
         """A column at full shape. One that is not there is missing."""
-        return np.broadcast_to(self.columns.get(name, np.float32("nan")), self.shape)
+        column = self.columns.get(name, _MISSING)
+        return column if column.shape == self.shape else np.broadcast_to(column, self.shape)
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """[row, feature], column-major."""
         by_feature = np.empty((len(names), *self.shape), np.float32)
         for column, name in zip(by_feature, names, strict=True):
-            column[...] = self[name]
+            column[...] = self.columns.get(name, _MISSING)
         return by_feature.reshape(len(names), prod(self.shape)).T
 
     def where(self, rows: Mask | Ints) -> "Features":

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from model_store.compiling import compiled
 from model_store.features import Floats
 
 _BATCH = 256
-_ROWS_A_BLOCK = 1536  # a block's hidden units stay in the processor's cache
+_ROWS_A_BLOCK = 1024  # a block's hidden units stay in the processor's cache
 _NOISE_ROWS = 4096
 _PATH = (0.125, 0.375, 0.625, 0.875)  # where gradients are taken, between the mean input and the real one
 
@@ -63,17 +64,16 @@ class Perceptrons:
         step = max(1, _ROWS_A_BLOCK // leads)
         for first in range(0, cases, step):
             block = slice(first, first + step)
-            size = start[:, block].shape[1]
-            summed = by_lead[:, block].reshape(len(varying), size * leads).T @ weights
-            summed.reshape(len(start), size, leads, -1)[...] += start[:, block, None]
-            out[:, block] = self._layers(summed)[-1].mean(axis=0).T.reshape(-1, size, leads)
+            fed = by_lead[:, block].reshape(len(varying), len(out[0, block]) * leads).T
+            last = self._layers(fed @ weights, start[:, block].copy())[-1]
+            out[:, block] = last.mean(axis=0).T.reshape(len(out), -1, leads)
         return out.reshape(len(out), *shape)
 
     def attributions(self, inputs: Floats) -> Floats:
         """Each input's share [row, input] of the value's departure from that at 0: integrated gradients."""
         total = np.zeros_like(inputs)
         for share in _PATH:
-            layers = self._layers(share * inputs @ self._weights[0] + self._biases[0])
+            layers = self._layers(share * inputs @ self._weights[0], self._biases[0])
             pull = np.zeros_like(layers[-1])
             pull[..., 0] = 1
             total += (self._pulls(layers, pull)[0] @ self._weights[0].mT).mean(axis=0)
@@ -81,7 +81,7 @@ class Perceptrons:
 
     def gradients(self, inputs: Floats, value: Floats, weight: Floats, below: Floats) -> list[Floats]:
         """Of the mean loss, for each of `parameters`. Each network has its own rows: [network, row, ...]."""
-        layers = self._layers(inputs @ self._weights[0] + self._biases[0])
+        layers = self._layers(inputs @ self._weights[0], self._biases[0])
         pull = np.empty_like(layers[-1])
         pull[..., 0] = (layers[-1][..., 0] - value) * weight
         surprise = logistic(layers[-1][..., 1:]) - below
@@ -93,12 +93,13 @@ class Perceptrons:
             for gradient in (fed.mT @ each, each.sum(axis=1, keepdims=True))
         ]
 
-    def _layers(self, summed: Floats) -> list[Floats]:
+    def _layers(self, summed: Floats, first_biases: Floats) -> list[Floats]:
         """Each layer's activity, from the first one's summed inputs, which are overwritten."""
         layers = [summed]
-        for weights, biases in zip(self._weights[1:], self._biases[1:], strict=True):
-            layers.append(np.maximum(layers[-1], 0, out=layers[-1]) @ weights)
-            layers[-1] += biases
+        for biases, weights in zip([first_biases, *self._biases[1:-1]], self._weights[1:], strict=True):
+            _rectify(layers[-1], biases)
+            layers.append(layers[-1] @ weights)
+        layers[-1] += self._biases[-1]
         return layers
 
     def _pulls(self, layers: list[Floats], last: Floats) -> list[Floats]:
@@ -120,6 +121,17 @@ class Perceptrons:
         while file.tell() < len(content):
             parameters.append(np.load(file, allow_pickle=False))
         return cls(parameters)
+
+
+@compiled
+def _rectify(summed: Floats, biases: Floats) -> None:
+    """max(summed + biases, 0) in one pass. Each row of biases serves an equal run of the rows summed."""
+    networks, rows, units = summed.shape
+    for network in range(networks):
+        for row in range(rows):
+            bias = biases[network, row * biases.shape[1] // rows]
+            for unit in range(units):
+                summed[network, row, unit] = max(summed[network, row, unit] + bias[unit], np.float32(0))
 
 
 def logistic(log_odds: Floats) -> Floats:

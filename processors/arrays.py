@@ -24,10 +24,13 @@ def ratio(numerator: Floats, denominator: Floats | Ints) -> Floats:
 def mean_of_known(values: Floats, axis: int = -1) -> Floats:
     """Like `nanmean`, but silent where nothing is known."""
     known = ~np.isnan(values)
-    return ratio(np.where(known, values, 0).sum(axis), known.sum(axis))
+    return ratio(np.where(known, values, 0).sum(axis), known.sum(axis, np.int32))
 
 
 def last_known(values: Floats) -> Floats:
     """The last value along the last axis that is not missing."""
-    back = np.argmax(~np.isnan(values[..., ::-1]), axis=-1)
-    return np.take_along_axis(values, values.shape[-1] - 1 - back[..., None], axis=-1)[..., 0]
+    last = values[..., -1].copy()
+    if (gaps := np.isnan(last)).any():
+        backwards = values[gaps][:, ::-1]
+        last[gaps] = backwards[np.arange(len(backwards)), np.argmax(~np.isnan(backwards), axis=1)]
+    return last

@@ -44,6 +44,14 @@ class Ledger:
         shape = len(WINDOW) + len(issues) - 1 + horizon, 2, members, len(bands_to(horizon)), stations
         return cls(issues.start + WINDOW.start, np.zeros(shape, np.float32))
 
+    @property
+    def hours(self) -> range:
+        return range(self.first_hour, self.first_hour + len(self.totals))
+
+    @property
+    def stations(self) -> int:
+        return int(self.totals.shape[-1])
+
     def carry_over(self, earlier: "Ledger") -> None:
         shared = earlier.totals[self.first_hour - earlier.first_hour :][: len(self.totals)]
         self.totals[: len(shared)] = shared

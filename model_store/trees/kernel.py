@@ -5,20 +5,17 @@ split is applied to a whole block of cases at once, which the compiler turns int
 A column that is the same at every lead is ranked once for them all.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
+from model_store.compiling import compiled
 from model_store.features import Floats, Ints, Mask
 from model_store.trees.formats import ZERO
 
 BLOCK = 256
 CUTS_A_LADDER = 127  # ranks are signed bytes
 AT_ONCE = 4  # cuts, splits or trees in one pass over a block; see `_four`
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Ladders(NamedTuple):
@@ -45,14 +42,7 @@ class Splits(NamedTuple):
     values: Floats  # [leaf]
 
 
-def _compiled(function: _Function) -> _Function:
-    try:
-        return cast(_Function, numba.njit(nogil=True, cache=True)(function))
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return cast(_Function, numba.njit(nogil=True)(function))
-
-
-@_compiled
+@compiled
 def run(
     ladders: Ladders,
     splits: Splits,
@@ -80,7 +70,7 @@ def run(
             _sum_trees(splits, booster, planes, out[booster, lead, start:])
 
 
-@_compiled
+@compiled
 def _rank(values: Floats, cuts: Floats, zero_is_missing: bool, planes: Ints) -> None:
     rank = np.empty(BLOCK, np.int32)
     for row in range(BLOCK):
@@ -99,7 +89,7 @@ def _rank(values: Floats, cuts: Floats, zero_is_missing: bool, planes: Ints) -> 
         planes[1, row] = own if known else CUTS_A_LADDER
 
 
-@_compiled
+@compiled
 def _sum_trees(splits: Splits, booster: int, planes: Ints, out: Floats) -> None:
     """Adds trees in their own order, so that a row's sum does not depend on the rows beside it."""
     plane, rung, source, values = splits.plane, splits.rung, splits.source, splits.values
@@ -128,7 +118,7 @@ def _sum_trees(splits: Splits, booster: int, planes: Ints, out: Floats) -> None:
             out[row] = total
 
 
-@_compiled
+@compiled
 def _four(values: Any, start: int) -> tuple[Any, ...]:
     """A tuple stays in registers. An array would be read again for each row, which stops vectorising."""
     at = np.uint32(start)

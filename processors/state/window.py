@@ -6,7 +6,7 @@ from threading import Lock
 
 import numpy as np
 
-from processors.arrays import Floats, Ints, missing
+from processors.arrays import Floats, Ints
 from processors.quality import LOOKBACK_H, screened, suspect
 from processors.state.history import PAST_H, Cases
 from processors.state.records import MAX_RUN_LEAD_H, Records, values_of
@@ -89,7 +89,7 @@ class Snapshot:
 
     def __init__(self, reports: Window, runs: Window, stations: int, issue: int) -> None:
         self._reports, self._runs, self._stations, self._issue = reports, runs, stations, issue
-        self._decoded: dict[str, tuple[range, Floats]] = {}
+        self._decoded: dict[tuple[str, range], Floats] = {}
         self._lock = Lock()
 
     @property
@@ -98,12 +98,9 @@ class Snapshot:
 
     def read(self, name: str, cases: Cases, hours: range) -> Floats:
         with self._lock:  # shards run in threads, and all begin by asking for the same
-            held, values = self._decoded.get(name, (range(0), missing(0, 0)))
-            if not (held and held.start <= hours.start and hours.stop <= held.stop):
-                held = range(min(held.start, hours.start), max(held.stop, hours.stop))
-                values = self._decode(name, held)
-                self._decoded[name] = held, values
-        return values[cases.station, hours.start - held.start : hours.stop - held.start]
+            if (name, hours) not in self._decoded:
+                self._decoded[name, hours] = self._decode(name, hours)
+        return self._decoded[name, hours].take(cases.station, axis=0)
 
     def _decode(self, name: str, hours: range) -> Floats:
         start, stop = self._issue + hours.start, self._issue + hours.stop

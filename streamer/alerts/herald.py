@@ -62,7 +62,7 @@ async def announce(
 def _send(runtime: Runtime, transaction: Transaction, sent: list[Sent]) -> None:
     Journal(runtime.redis, AlertKeys(runtime.keys)).append(transaction.writes, sent, runtime.settings.alerts)
     for alert in (each.alert for each in sent):
-        transaction.output.append(Message(Topic.ALERTS, alert.episode.encode(), msgspec.json.encode(alert)))
+        transaction.send(Message(Topic.ALERTS, alert.episode.encode(), msgspec.json.encode(alert)))
         if alert.status == "raised":
             metrics.ALERTS.labels(alert.event, alert.severity).inc()
 

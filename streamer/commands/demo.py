@@ -19,7 +19,6 @@ def command(archive: Path | None, leave: bool, model: str, in_place: bool) -> No
 
     With no archive, the data are simulated. All is kept in a temporary folder, removed at the end.
     """
-    import asyncio
     import logging
     from functools import partial
     from tempfile import TemporaryDirectory
@@ -32,4 +31,4 @@ def command(archive: Path | None, leave: bool, model: str, in_place: bool) -> No
     with TemporaryDirectory(prefix="hazecast-") as folder:
         settings = demo_settings(_options.settings(), None if in_place else Path(folder))
         demo = Demo.prepare(settings, archive, model)
-        asyncio.run(host(settings, partial(demo.run, stay=not leave)))
+        host(settings, partial(demo.run, stay=not leave))

@@ -12,12 +12,10 @@ def command() -> None:
     With kafka.brokers and redis.url set, it is one worker of a cluster. Otherwise it runs embedded, with a
     Redis server of its own under the data folder.
     """
-    import asyncio
-
     from streamer.monitoring import logs
     from streamer.worker.hosting import host
 
     if config := click.get_current_context().find_root().obj:
         os.environ["HAZECAST_CONFIG"] = str(config)  # for scheduled retraining
     logs.configure()
-    asyncio.run(host(_options.settings()))
+    host(_options.settings())

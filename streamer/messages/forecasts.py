@@ -28,8 +28,8 @@ def _rows(values: Floats, decimals: int | None = None) -> list[Floats]:
 
 def encode(
     made: Forecasts, forecaster: Forecaster, cycle: Cycle, now: datetime, late: bool
-) -> Iterator[tuple[str, bytes]]:
-    """Each station's id and message."""
+) -> Iterator[tuple[bytes, bytes]]:
+    """Each message's key, which is its station, and its value."""
     target, issue_time = forecaster.target, stamp(cycle.issue_time)
     shared = {
         "target": target.name,
@@ -65,7 +65,7 @@ def encode(
             "probabilities": probabilities,
             "members": members,
         }
-        yield station, orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
+        yield station.encode(), orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _probabilities(made: Forecasts) -> Iterator[dict[str, Floats]]:

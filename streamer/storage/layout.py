@@ -1,4 +1,4 @@
-"""The keys in Redis, and the record at the head of them all. This is state format 1."""
+"""The keys in Redis, and the record at the head of them all."""
 
 import msgspec
 import numpy as np
@@ -8,7 +8,7 @@ from model_store.errors import HazecastError
 from streamer.log.interface import Offsets
 from streamer.messages.types import Cycle
 
-FORMAT = 1
+FORMAT = 2  # every state of format 1 is also one of format 2
 EXPIRY_S = 30 * 86_400  # of whatever a stopped daemon or a retired model leaves behind
 
 
@@ -33,6 +33,10 @@ class Keys:
 
     def ledger(self, version: str, shard: int) -> str:
         return self("ledger", version, shard)
+
+    def ledger_stamp(self, version: str, shard: int) -> str:
+        """The token of the commit that last wrote a ledger."""
+        return self("ledger_stamp", version, shard)
 
     def forecasts(self, target: str, shard: int, cycle_number: int) -> str:
         """Messages by station. Two keys take turns, and so hold the latest forecast and the one before."""
@@ -75,16 +79,19 @@ class _Formatted(msgspec.Struct):
 
 
 def decode_head(content: bytes) -> Head:
-    if (found := msgspec.json.decode(content, type=_Formatted).format) != FORMAT:
+    if (found := msgspec.json.decode(content, type=_Formatted).format) > FORMAT:
         raise HazecastError(
             f"the state in Redis has format {found}, and this release reads {FORMAT}; upgrade"
         )
     return msgspec.json.decode(content, type=Head)
 
 
-def pack(array: NDArray[np.generic]) -> bytes:
-    """An array whose last axis runs over a shard's stations: their number, then the values, little-endian."""
-    return int(array.shape[-1]).to_bytes(8, "little") + array.tobytes()
+def pack(array: NDArray[np.generic]) -> memoryview:
+    """An array whose last axis runs over a shard's stations: their number, then the values, little-endian.
+
+    redis-py sends a memoryview as it is, and copies bytes several times.
+    """
+    return memoryview(int(array.shape[-1]).to_bytes(8, "little") + array.tobytes())
 
 
 def unpack(content: bytes, dtype: DTypeLike) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from processors.state.records import Records
 from processors.state.window import REPORT_HOURS, RUN_HOURS, Snapshot, Window
 from processors.stations import Network, Station
-from streamer.storage.layout import EXPIRY_S, Head, Keys, decode_head, pack, unpack
+from streamer.storage.layout import EXPIRY_S, FORMAT, Head, Keys, decode_head, pack, unpack
 from streamer.storage.transaction import Transaction
 
 REPORTS, RUNS = "reports", "runs"
@@ -148,7 +148,8 @@ class Mirror:
         """Writes the changed cells and a head with these changes, unless another head has been written."""
         self._uncommitted = True
         variables = {name: list(window.variables) for name, window in self.windows.items()}
-        head = msgspec.structs.replace(self.head, token=transaction.token, variables=variables, **changes)
+        changes |= {"format": FORMAT, "token": transaction.token, "variables": variables}
+        head = msgspec.structs.replace(self.head, **changes)
         content = msgspec.json.encode(head)
         gone = [block for block in self._stamps if block[1] not in self.windows[block[0]].slabs]
         changed = [block for block in self._changed if block[1] in self.windows[block[0]].slabs]

@@ -1,6 +1,5 @@
 """What a cycle leaves in Redis for people to look at, and the questions that any worker can ask of it."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -54,11 +53,9 @@ def save(
     shard: int,
     stations: range,
     cycle: Cycle,
-    cycle_number: int,
     forecaster: Forecaster,
     made: Forecasts,
-    messages: Mapping[str, bytes],
-    now: datetime,
+    emitted: datetime,
     late: bool,
 ) -> None:
     target, issue, places = forecaster.target.name, hour_of(cycle.issue_time), made.view.cases.station
@@ -69,14 +66,12 @@ def save(
         )
         for name in ("nmb", "me", "weight")
     }
-    packed = pack(kept[:, [0, -1]][:, :, places - stations.start].swapaxes(0, 1))
+    packed = pack(kept[:, [0, -1]][:, :, places - stations.start].swapaxes(0, 1)).tobytes()
     version = forecaster.version.name
     digest = Digest(
-        cycle.issue_time, now, version, late, places.tolist(), made.flags.tolist(), packed, weights
+        cycle.issue_time, emitted, version, late, places.tolist(), made.flags.tolist(), packed, weights
     )
-    writes.delete(keys.forecasts(target, shard, cycle_number))
     for key, fields in (
-        (keys.forecasts(target, shard, cycle_number), messages),
         (keys.issued(target, shard), {f"{issue + n}:{n}": pack(row) for n, row in enumerate(kept, start=1)}),
         (keys.digests(target), {shard: msgspec.msgpack.encode(digest)}),
     ):

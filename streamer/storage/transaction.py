@@ -6,18 +6,26 @@
 """
 
 import uuid
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 from redis.asyncio import Redis
 from redis.exceptions import WatchError
 
-from streamer.log.interface import Log, Message
-from streamer.storage.layout import Keys
+from streamer.log.interface import Log, Message, Topic
+from streamer.storage.layout import EXPIRY_S, Keys
 
 
 class FencedError(Exception):
     """Someone else has done, or taken over, this work."""
+
+
+class _Kept(msgspec.Struct):
+    """Stands in the outbox for messages that a hash holds anyway."""
+
+    topic: Topic
+    key: str
 
 
 class Transaction:
@@ -28,11 +36,25 @@ class Transaction:
         self.token = uuid.uuid4().hex
         self.writes: Any = redis.pipeline()  # only gathers commands
         self.output: list[Message] = []
+        self._outbox: list[Message | _Kept] = []
+
+    def send(self, *messages: Message) -> None:
+        if not self.silent:
+            self.output += messages
+            self._outbox += messages
+
+    def keep_and_send(self, topic: Topic, key: str, values: Mapping[bytes, bytes]) -> None:
+        """Also replaces a hash with the messages, by their keys. It must stay until the outbox is drained."""
+        uncopied = {name: memoryview(value) for name, value in values.items()}
+        self.writes.delete(key).hset(key, mapping=uncopied).expire(key, EXPIRY_S)
+        if not self.silent:
+            self.output += _messages(topic, values)
+            self._outbox.append(_Kept(topic, key))
 
     async def commit(self, fence: str, expected: bytes | None) -> None:
         """Step 1, if the key `fence` still holds `expected`."""
-        if self.output and not self.silent:
-            self.writes.hset(self._keys.outbox, self.token, msgspec.msgpack.encode(self.output))
+        if self._outbox:
+            self.writes.hset(self._keys.outbox, self.token, msgspec.msgpack.encode(self._outbox))
         async with self._redis.pipeline() as atomic:
             await atomic.watch(fence)
             if await atomic.get(fence) != expected:
@@ -47,7 +69,7 @@ class Transaction:
 
     async def publish(self) -> None:
         """Steps 2 and 3."""
-        if self.output and not self.silent:
+        if self._outbox:
             await self._log.publish(self.output)
             await self._redis.hdel(self._keys.outbox, self.token)
 
@@ -55,5 +77,16 @@ class Transaction:
 async def drain_outbox(redis: Any, keys: Keys, log: Log) -> None:
     for token in await redis.hkeys(keys.outbox):
         if content := await redis.hget(keys.outbox, token):
-            await log.publish(msgspec.msgpack.decode(content, type=list[Message]))
+            output: list[Message] = []
+            for each in msgspec.msgpack.decode(content, type=list[Message | _Kept]):
+                output += (
+                    _messages(each.topic, await redis.hgetall(each.key))
+                    if isinstance(each, _Kept)
+                    else [each]
+                )
+            await log.publish(output)
             await redis.hdel(keys.outbox, token)
+
+
+def _messages(topic: Topic, values: Mapping[bytes, bytes]) -> list[Message]:
+    return [Message(topic, key, value) for key, value in values.items()]

@@ -6,14 +6,20 @@ import signal
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 
+import uvloop
+
 from streamer.settings import Settings
 from streamer.storage.embedded import EmbeddedServer
 from streamer.worker.tasks import race
 from streamer.worker.worker import Worker
 
 
-async def host(settings: Settings, beside: Callable[[Worker], Awaitable[None]] | None = None) -> None:
+def host(settings: Settings, beside: Callable[[Worker], Awaitable[None]] | None = None) -> None:
     """Runs until SIGTERM or SIGINT, or until `beside`, which runs with the worker, returns."""
+    uvloop.run(_host(settings, beside))
+
+
+async def _host(settings: Settings, beside: Callable[[Worker], Awaitable[None]] | None) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)

@@ -47,7 +47,7 @@ class Ingest:
                     decoded.rejected.append(
                         notice.rejected(f"{MAX_WAITING_NOTICES} runs already wait to be read")
                     )
-            transaction.output += decoded.rejected
+            transaction.send(*decoded.rejected)
             await mirror.commit(transaction, offsets=offsets, newest=newest)
         self._count(batches, decoded)
         return offsets

@@ -127,7 +127,7 @@ class Leader:
     async def _pass(self, head: Head, next_offset: int, *output: Message) -> None:
         offsets, silent = head.offsets | {CYCLES: next_offset}, next_offset <= self._marks.get(CYCLES, 0)
         async with self._runtime.changing(head, silent=silent) as (mirror, transaction):
-            transaction.output += output
+            transaction.send(*output)
             await mirror.commit(transaction, offsets=offsets)
         await self._mark(offsets)
 

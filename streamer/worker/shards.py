@@ -1,29 +1,31 @@
 """Forecasting one shard of the open cycle. Every worker does this."""
 
 import asyncio
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
 from processors.arrays import Ints
 from processors.forecaster import Forecaster
 from streamer.alerts.desk import Desk
-from streamer.log.interface import Message, Topic
+from streamer.log.interface import Topic
 from streamer.messages import forecasts
 from streamer.monitoring import metrics
-from streamer.storage import ledgers, results
+from streamer.storage import results
 from streamer.storage.layout import Head
+from streamer.storage.ledgers import Ledgers
 from streamer.storage.transaction import FencedError, Transaction
-from streamer.times import hour_of
+from streamer.times import hour_of, now
 from streamer.worker.runtime import Runtime
 from streamer.worker.tasks import race
 
-AT_ONCE = 3  # one shard waits for Redis or the log while others compute
+AT_ONCE = 2  # one waits for Redis or the log while the other computes; more only contend for the interpreter
 
 
 class Shards:
     def __init__(self, runtime: Runtime, desk: Desk) -> None:
         self._runtime, self._desk = runtime, desk
+        self._ledgers = Ledgers(runtime.redis, runtime.keys)
         self._room = asyncio.Semaphore(AT_ONCE)
         self._running: set[tuple[int, bytes]] = set()
 
@@ -89,33 +91,29 @@ class Shards:
         runtime, cycle = self._runtime, head.cycle
         assert cycle
         assert cycle.due
-        issue, now = hour_of(cycle.issue_time), datetime.now(UTC)
-        late = now - cycle.due > timedelta(minutes=runtime.settings.forecast.late_after_minutes)
-        key = runtime.keys.ledger(forecaster.version.name, shard)
-        ledger = forecaster.empty_ledger(range(issue, issue + 1), stations)
-        outdated = await ledgers.load(runtime.redis, key, ledger)
+        issue, emitted = hour_of(cycle.issue_time), now()
+        late = emitted - cycle.due > timedelta(minutes=runtime.settings.forecast.late_after_minutes)
+        ledger = await self._ledgers.take(forecaster, shard, stations, issue)
         history, wanted = runtime.mirror.snapshot(issue), self._wanted(forecaster)
         made = await asyncio.to_thread(
             forecaster.forecast, history, np.array([issue]), stations, ledger, wanted
         )
         if made is None:
             return 0
-        messages = await asyncio.to_thread(dict, forecasts.encode(made, forecaster, cycle, now, late))
-        transaction.output += [
-            Message(Topic.FORECASTS, name.encode(), each) for name, each in messages.items()
-        ]
-        ledgers.save(transaction.writes, key, ledger, issue, outdated)
+        messages = await asyncio.to_thread(dict, forecasts.encode(made, forecaster, cycle, emitted, late))
+        transaction.keep_and_send(
+            Topic.FORECASTS, runtime.keys.forecasts(forecaster.target.name, shard, head.cycles), messages
+        )
+        await self._ledgers.save(transaction, forecaster, shard, ledger, issue)
         results.save(
             transaction.writes,
             runtime.keys,
             shard=shard,
             stations=stations,
             cycle=cycle,
-            cycle_number=head.cycles,
             forecaster=forecaster,
             made=made,
-            messages=messages,
-            now=now,
+            emitted=emitted,
             late=late,
         )
         await self._desk.on_forecasts(transaction, cycle, shard, forecaster, made, late=late)

@@ -4,7 +4,6 @@ Half the deaths fall just before or after a step of the commit order; the rest a
 a fork, so that it need not import the libraries again.
 """
 
-import asyncio
 import os
 import random
 import signal
@@ -60,8 +59,8 @@ if __name__ == "__main__":
     for life in range(kills):
         if not (child := os.fork()):
             doom(life, random.Random(f"{seed}/{life}"))
-            asyncio.run(host(load()))
+            host(load())
             os._exit(0)
         signal.signal(signal.SIGTERM, lambda *_, child=child: (os.kill(child, signal.SIGKILL), os._exit(1)))
         os.waitpid(child, 0)
-    asyncio.run(host(load()))
+    host(load())

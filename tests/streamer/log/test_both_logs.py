@@ -79,3 +79,20 @@ async def test_a_subscriber_is_told_of_a_gap(log, settings):
     await log.publish(numbered(Topic.ALERTS, range(6)))
     await log.trim({"alerts:0": 4})
     assert [(each.value, each.missed) for each in await asyncio.to_thread(follow)] == [(b"4", 3), (b"5", 0)]
+
+
+async def test_the_worker_and_the_client_give_a_key_one_partition(kafka, redis):
+    settings = Settings(prefix=uuid.uuid4().hex, redis={"url": redis.url}, kafka={"brokers": kafka.address})
+    messages = [Message(Topic.FORECASTS, b"S%d" % (n % 20), b"%d " % n + bytes(20_000)) for n in range(600)]
+    log = Runtime(settings).log
+    await log.open()
+    await log.publish(messages)
+    await log.close()
+    with Client(settings) as client:
+        client.send(messages)
+        found = {}
+        for each in client.follow(Topic.FORECASTS, stop=client.ends(Topic.FORECASTS)):
+            number = int(each.value.split()[0])
+            found.setdefault((number % 20, each.partition), []).append(number)
+    assert sorted(found.values()) == [2 * list(range(key, 600, 20)) for key in range(20)]
+    assert len({partition for _, partition in found}) == settings.kafka.partitions
