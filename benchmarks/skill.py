@@ -1,7 +1,6 @@
 """The default model's skill on real archives: the figures of docs/skill.md."""
 
 import json
-import os
 import runpy
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import click
 import numpy as np
 import pandas as pd
 
+from benchmarks.commands import cost
 from model_store.store import ModelStore
 from processors.outages import feed_of
 from streamer.backtest.replay import issues_after
@@ -37,13 +37,13 @@ def main(yardstick: Path, names: tuple[str, ...], out: Path) -> None:
     for name in names or CASES:
         case, folder = script["CASES"][name], out / name
         archive = yardstick.parent / "archives" / case.archive
-        seconds, gigabytes = _backtest(archive, case, folder)
+        seconds, megabytes = _backtest(archive, case, folder)
         began = time.perf_counter()
         scoring = [sys.executable, yardstick, name, folder / "forecasts.parquet", "--json"]
         report = json.loads(subprocess.check_output(scoring))
         click.echo(
             f"\n{name}: {report['covered']:.2%} of {report['cases']} cases; {seconds:.0f} s and "
-            f"{gigabytes:.1f} GB, against {time.perf_counter() - began:.0f} s for the yardstick"
+            f"{megabytes / 1000:.1f} GB, against {time.perf_counter() - began:.0f} s for the yardstick"
         )
         table = pd.concat({band: pd.DataFrame(each).T for band, each in report["bands"].items()})
         for score in ("rmse", "brier"):
@@ -60,15 +60,8 @@ def main(yardstick: Path, names: tuple[str, ...], out: Path) -> None:
 
 
 def _backtest(archive: Path, case: Any, folder: Path) -> tuple[float, float]:
-    """Its wall time in seconds and its peak memory in GB."""
     options = f"--target {case.target} --split {case.split} --horizon {case.horizon} --issue-hours".split()
-    command = [Path(sys.executable).with_name("hazecast"), "backtest", archive, "--out", folder, *options]
-    began = time.perf_counter()
-    child = subprocess.Popen([*command, ",".join(map(str, case.issue_hours))], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise click.ClickException(f"the backtest of {archive} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1e6
+    return cost("backtest", archive, "--out", folder, *options, ",".join(map(str, case.issue_hours)))
 
 
 def _calibration(made: pd.DataFrame) -> Iterator[str]:

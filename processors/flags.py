@@ -1,6 +1,7 @@
 """What a forecast had to do without."""
 
 import enum
+from functools import cache
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from processors.arrays import Ints, Mask, mean_of_known
 from processors.features.view import View
 from processors.state.records import RUN_HOUR
 from processors.variables import AOD, POLLUTANTS, WEATHER
+
+LATE = "late"  # said of a whole cycle, by the worker, which has the clock
 
 
 class Flag(enum.IntFlag):
@@ -25,8 +28,9 @@ class Flag(enum.IntFlag):
     UNSCREENED = enum.auto()
 
 
-def names(flags: int) -> list[str]:
-    return [str(flag.name).lower() for flag in Flag(flags)]
+@cache
+def names(flags: int, *, late: bool = False) -> tuple[str, ...]:
+    return *(str(flag.name).lower() for flag in Flag(flags)), *[LATE] * late
 
 
 def missing_inputs(view: View, usual_run_age_h: dict[str, int]) -> Ints:

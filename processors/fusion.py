@@ -28,6 +28,10 @@ def bands_to(horizon: int) -> list[tuple[int, int]]:
     return [(first, min(last, horizon)) for first, last in BANDS if first <= horizon]
 
 
+def band_names(horizon: int = BANDS[-1][1]) -> list[str]:
+    return [f"{first}-{last} h" for first, last in bands_to(horizon)]
+
+
 @dataclass
 class Ledger:
     """`totals[hour, 0]` sums each member's forecasts for a valid hour and `totals[hour, 1]` counts them.

@@ -85,19 +85,6 @@ class Interval(NamedTuple):
     high: float
 
 
-def block_bootstrap(
-    blocks: Ints, terms: Sequence[Floats | Mask], statistic: Statistic, *, draws: int = 1000, seed: int = 0
-) -> Interval:
-    """The percentile interval of a function of means, with whole blocks of rows drawn with replacement.
-
-    `blocks` and each of `terms` hold one value a row. `statistic` is given the terms' means [term, draw]:
-
-        block_bootstrap(week, [error**2, reference_error**2], lambda m: 1 - np.sqrt(m[0] / m[1]))
-    """
-    by_block = block_sums(blocks, terms)
-    return resample(by_block, lambda total: statistic(total.T[1:] / total.T[0]), draws=draws, seed=seed)
-
-
 def block_sums(blocks: Ints, terms: Sequence[Floats | Mask]) -> Floats:
     """[block, 1 + term]: each block's number of rows, then its sum of each term. For `resample`."""
     _, block = np.unique(blocks, return_inverse=True)

@@ -32,6 +32,7 @@ class Network:
     def __init__(self, stations: Sequence[Station]) -> None:
         self.stations = tuple(stations)
         self.ids = [station.station for station in self.stations]
+        self.listed = [station for station in self.stations if not station.retired]
         self.index = {station.station: i for i, station in enumerate(self.stations) if not station.retired}
         self.active: Ints = np.fromiter(self.index.values(), np.int64)
         self._columns: dict[str, Floats] = {}

@@ -25,10 +25,11 @@ WEATHER = (
 POLLUTANTS = ("pm25_ugm3", "pm10_ugm3", "no2_ugm3", "o3_ugm3", "so2_ugm3", "co_ugm3")
 AOD = "aod_550"
 FAMILIES: dict[Kind, tuple[str, ...]] = {"observation": WEATHER, "pollutant": POLLUTANTS, "aod": (AOD,)}
+KIND_OF = {name: kind for kind, family in FAMILIES.items() for name in family}
 REPORTED = (*WEATHER, *POLLUTANTS, AOD)
 MODEL_ONLY = ("geopotential_height_m", "boundary_layer_height_m", "friction_velocity_ms", "dust_ugm3")
 
-METRES_PER_MILE = 1609.344
+METRES_IN = {"km": 1000.0, "mi": 1609.344, "ft": 0.3048}
 _UNIT_OF = {name.rpartition("_")[0]: name.rpartition("_")[2] for name in (*REPORTED, *MODEL_ONLY)}
 _NAME = re.compile(rf"(?P<quantity>{'|'.join(_UNIT_OF)})(?:_(?P<level>\d+(?:hpa|m)))?_(?P<unit>[a-z0-9]+)")
 
@@ -36,8 +37,8 @@ _NAME = re.compile(rf"(?P<quantity>{'|'.join(_UNIT_OF)})(?:_(?P<level>\d+(?:hpa|
 _LINEAR = {
     "c": {"k": (1.0, -273.15), "f": (5 / 9, -160 / 9)},
     "hpa": {"pa": (0.01, 0.0), "kpa": (10.0, 0.0), "mb": (1.0, 0.0), "inhg": (33.8639, 0.0)},
-    "m": {"km": (1000.0, 0.0), "mi": (METRES_PER_MILE, 0.0), "ft": (0.3048, 0.0)},
-    "ms": {"kt": (1852 / 3600, 0.0), "kmh": (1 / 3.6, 0.0), "mph": (METRES_PER_MILE / 3600, 0.0)},
+    "m": {unit: (metres, 0.0) for unit, metres in METRES_IN.items()},
+    "ms": {"kt": (1852 / 3600, 0.0), "kmh": (1 / 3.6, 0.0), "mph": (METRES_IN["mi"] / 3600, 0.0)},
     "mm": {"in": (25.4, 0.0)},
     "kgkg": {"gkg": (0.001, 0.0)},
     "ugm3": {"mgm3": (1000.0, 0.0), "kgm3": (1e9, 0.0)},

@@ -1,9 +1,11 @@
 """From the tables of an archive to arrays, with the hour at which each record became available."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from model_store.errors import HazecastError
 from processors.arrays import Floats, Ints
@@ -23,8 +25,9 @@ def seconds(times: "pd.Series[pd.Timestamp]") -> Ints:
     return times.dt.tz_convert(None).to_numpy("datetime64[s]").astype(np.int64)
 
 
-def utc_times(hours: Ints) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(hours.ravel().astype("datetime64[h]").astype("datetime64[us]"), tz="UTC")
+def utc_times(counts: ArrayLike, unit: Literal["h", "s"] = "h") -> pd.DatetimeIndex:
+    """From hours or seconds since 1970."""
+    return pd.DatetimeIndex(np.ravel(counts).astype(f"datetime64[{unit}]").astype("datetime64[us]"), tz="UTC")
 
 
 def available_times(kind: Kind, table: pd.DataFrame, settings: Settings) -> "pd.Series[pd.Timestamp]":

@@ -106,10 +106,8 @@ class Demo:
         for target in TARGETS:
             for place, station in enumerate(runtime.mirror.network.ids[:_SHOWN]):
                 shard = place // runtime.mirror.head.shard_size
-                for content in (await results.forecasts(runtime.redis, runtime.keys, target, shard, station))[
-                    :1
-                ]:
-                    table.add_row(*map(Text, _row(msgspec.json.decode(content, type=Forecast))))
+                if found := await results.forecasts(runtime.redis, runtime.keys, target, shard, station):
+                    table.add_row(*map(Text, _row(msgspec.json.decode(found[0], type=Forecast))))
         return table
 
 

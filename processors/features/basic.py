@@ -3,10 +3,9 @@
 import numpy as np
 
 from processors.features import Named
+from processors.features.sun import YEAR_H
 from processors.features.view import View
 from processors.state.records import RUN_HOUR
-
-_YEAR_H = 365.2425 * 24
 
 
 def features(view: View) -> Named:
@@ -16,7 +15,7 @@ def features(view: View) -> Named:
     for field in ("latitude", "longitude", "elevation_m"):
         yield field, view.site(field)
     yield "solar_hour", (view.valid_hour % 24 + view.site("longitude")[:, None] / 15) % 24
-    yield "month", np.floor(view.cases.issue % _YEAR_H / _YEAR_H * 12)
+    yield "month", np.floor(view.cases.issue % YEAR_H / YEAR_H * 12)
     for name in view.reported:
         yield name, view.current(name)
     if view.has_nwp(view.target.variable):

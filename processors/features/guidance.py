@@ -4,9 +4,9 @@ import numpy as np
 
 from processors.arrays import Floats, mean_of_known, ratio
 from processors.features import Named
-from processors.features.series import logged
+from processors.features.series import LOGGED, logged
 from processors.features.view import View
-from processors.variables import POLLUTANTS, parse
+from processors.variables import parse
 
 _REACH_H = 3  # a model often has the right weather a few hours early or late
 _ERROR_H = 6
@@ -39,7 +39,7 @@ def features(view: View) -> Named:
 
 
 def _scaled(name: str, values: Floats) -> Floats:
-    return logged(name, values) if name in ("visibility_m", "precipitation_mm", *POLLUTANTS) else values
+    return logged(name, values) if name in LOGGED else values
 
 
 def _smoothed(series: Floats) -> Floats:

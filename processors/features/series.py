@@ -4,7 +4,9 @@ import numpy as np
 
 from processors.arrays import Floats, Ints, last_known, mean_of_known
 from processors.features.view import CURRENT_H, View
+from processors.variables import POLLUTANTS
 
+LOGGED = ("visibility_m", "precipitation_mm", *POLLUTANTS)
 # Added before taking a logarithm: about the level below which differences stop mattering.
 _FLOORS = {"visibility_m": 300, "co_ugm3": 200, "precipitation_mm": 0.2, "aod_550": 0.15}
 _USUAL_FLOOR = 10

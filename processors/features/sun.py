@@ -5,13 +5,13 @@ import numpy as np
 from processors.features import Named
 from processors.features.view import View
 
-_YEAR_H = 365.2425 * 24
+YEAR_H = 365.2425 * 24
 _TILT = np.radians(23.44)
 _SOLSTICE_H = -10 * 24  # from New Year to the December solstice
 
 
 def features(view: View) -> Named:
-    year = (2 * np.pi * ((view.cases.issue - _SOLSTICE_H) % _YEAR_H) / _YEAR_H).astype(np.float32)
+    year = (2 * np.pi * ((view.cases.issue - _SOLSTICE_H) % YEAR_H) / YEAR_H).astype(np.float32)
     yield "season_cos", np.cos(year)
     yield "season_sin", np.sin(year)
     declination, latitude = np.float32(-_TILT) * np.cos(year), np.radians(view.site("latitude"))

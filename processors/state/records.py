@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from processors.arrays import Floats, Ints, Mask
+from processors.variables import KIND_OF
 
 HOUR_S = 3600
 MAX_RUN_LEAD_H = 144
@@ -32,9 +33,23 @@ class Records(NamedTuple):
         keys = self.rank.astype(np.int64) << 32 | (values.view(np.uint32) ^ _NAN_BITS)
         return np.where(np.isnan(values), 0, keys)
 
-    def run_hours(self) -> Ints:
-        """For records of runs, the run that each is from."""
-        return self.rank - _RUN_RANK_ORIGIN
+    def newest(self) -> dict[str, int]:
+        """Seconds since 1970: the last report of each kind, or a model's last run as nwp/NAME."""
+        found: dict[str, int] = {}
+        for name, column in self.values.items():
+            model, _, variable = name.rpartition("/")
+            if (model and variable != RUN_HOUR) or not (known := ~np.isnan(column)).any():
+                continue
+            if model:
+                found[f"nwp/{model}"] = int(self.rank[known].max() - _RUN_RANK_ORIGIN) * HOUR_S
+            else:
+                seconds = int(((self.hour - 1) * HOUR_S + self.rank // 2)[known].max())
+                found[KIND_OF[name]] = max(seconds, found.get(KIND_OF[name], seconds))
+        return found
+
+    @property
+    def is_run(self) -> bool:
+        return any("/" in name for name in self.values)
 
     def where(self, rows: Mask) -> "Records":
         values = {name: column[rows] for name, column in self.values.items()}

@@ -89,8 +89,8 @@ def add_drivers(forecaster: Forecaster, made: Forecasts, wanted: Sequence[tuple[
                 each for each in explanation.drivers(row, 4 * DRIVERS) if sign * each.contribution > 0
             ]
             alert.drivers = [
-                Driver(name, description, group, _rounded(value), _rounded(contribution) or 0.0)
-                for name, description, group, value, contribution in worsening[:DRIVERS]
+                Driver(name, description, group, _rounded(value), _rounded(moved) or 0.0, compressed)
+                for name, description, group, value, moved, compressed in worsening[:DRIVERS]
             ]
 
 

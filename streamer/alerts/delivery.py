@@ -90,10 +90,8 @@ class Courier:
         if isinstance(self._receiver, Alertmanager) and time.monotonic() >= self._remind_at:
             active, size = await self._redis.hvals(self._keys.active), self._receiver.batch
             for start in range(0, len(active), size):
-                if (
-                    await self._post([decode_sent(each) for each in active[start : start + size]], again=True)
-                    == "failed"
-                ):
+                batch = [decode_sent(each) for each in active[start : start + size]]
+                if await self._post(batch, again=True) == "failed":
                     return False
             self._remind_at = time.monotonic() + REMIND_S
         return True

@@ -20,7 +20,7 @@ from streamer.alerts.casebook import Casebook
 from streamer.alerts.composing import add_drivers, compose
 from streamer.alerts.controls import Controls
 from streamer.alerts.delivery import couriers
-from streamer.alerts.herald import LATE, announce
+from streamer.alerts.herald import announce
 from streamer.alerts.layout import AlertKeys
 from streamer.alerts.rulebook import Entry, rulebook
 from streamer.alerts.upkeep import Upkeep
@@ -31,8 +31,6 @@ from streamer.storage.layout import EXPIRY_S
 from streamer.storage.transaction import Transaction
 from streamer.times import hour_of
 from streamer.worker.runtime import Runtime
-
-_flag_names = lru_cache(flags.names)
 
 
 class _Sightings(NamedTuple):
@@ -101,9 +99,7 @@ class Desk:
             ):
                 if step := watch.review(station, outlook, key, excluded=bool(excluded[case])):
                     raised = int(made.flags[case]) | (flags.Flag.NO_REPORT if not outlook.latest_s else 0)
-                    alert = compose(
-                        entry, network.stations[station], step, _flag_names(raised) + [LATE] * late
-                    )
+                    alert = compose(entry, network.stations[station], step, [*flags.names(raised, late=late)])
                     steps.append((alert, case, outlook.peak_lead * outlook.holds))
         # TreeSHAP would take longer than the whole cycle in a widespread event, so new episodes go first.
         explicable = sorted((step for step in steps if step[2]), key=lambda step: step[0].status != "raised")
@@ -148,7 +144,7 @@ class Desk:
 
     async def _observe(self, entry: Entry, seen: _Sightings, casebook: Casebook) -> list[Alert]:
         rule, head, network = entry.rule, self._runtime.mirror.head, self._runtime.mirror.network
-        watched_by = head.cycle if head.cycle and rule.target.name in (head.cycle.versions or ()) else None
+        watched_by = head.cycle if head.cycle and rule.target.name in head.versions else None
         crossed = rule.crossed(seen.level)
         matters = entry.covers[seen.station] & (crossed | (watched_by is None))
         if not matters.any():
@@ -167,7 +163,9 @@ class Desk:
             else:
                 step = watch.unwatched(station, seconds, near=is_near)
             if step:
-                alerts.append(compose(entry, network.stations[station], step, [LATE] * (logged_s < stale_s)))
+                alerts.append(
+                    compose(entry, network.stations[station], step, [flags.LATE] * (logged_s < stale_s))
+                )
         return alerts
 
 

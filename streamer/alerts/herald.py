@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
+from processors.flags import LATE
 from streamer.alerts import metrics
 from streamer.alerts.controls import Controls
 from streamer.alerts.journal import Journal
@@ -15,7 +16,7 @@ from streamer.storage.transaction import Transaction
 from streamer.times import now
 from streamer.worker.runtime import Runtime
 
-LATE, MUTED = "late", "muted"
+MUTED = "muted"
 
 
 async def announce(

@@ -11,6 +11,7 @@ import structlog
 from msgspec.structs import replace
 
 from processors.alerts.episodes import withdraw
+from processors.flags import LATE
 from processors.state.history import PAST_H
 from processors.state.records import HOUR_S
 from processors.stations import Network
@@ -18,7 +19,7 @@ from processors.targets import TARGETS
 from streamer.alerts.casebook import Casebook
 from streamer.alerts.composing import withdrawal
 from streamer.alerts.controls import Controls, Exclusion, Mute
-from streamer.alerts.herald import LATE, MUTED, announce
+from streamer.alerts.herald import MUTED, announce
 from streamer.alerts.layout import AlertKeys, decode_alert
 from streamer.alerts.queries import active_alerts
 from streamer.alerts.rulebook import Entry

@@ -1,5 +1,6 @@
 """How the alert rules would have served, run over a backtest by the daemon's own episode logic."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -68,13 +69,11 @@ def _steps(rule: Rule, outlooks: Outlooks, cases: Ints, observed: Floats, first_
     """One station's hourly reports and cycles, in time order."""
     watch, hours = Watch(rule, {}), np.flatnonzero(rule.crossed(observed))
     hours = hours[hours > 0]  # as in the daemon, what came before the first cycle is left to it
-    crossings = list(zip(((first_hour + hours) * HOUR_S).tolist(), observed[hours].tolist(), strict=True))[
-        ::-1
-    ]
+    crossings = deque(zip(((first_hour + hours) * HOUR_S).tolist(), observed[hours].tolist(), strict=True))
     for outlook in outlooks.of(cases):
         steps = []
-        while crossings and crossings[-1][0] <= outlook.issue_s:
-            steps.append(watch.crossing(0, *crossings.pop(), key=""))
+        while crossings and crossings[0][0] <= outlook.issue_s:
+            steps.append(watch.crossing(0, *crossings.popleft(), key=""))
         yield from filter(None, [*steps, watch.review(0, outlook, key="")])
 
 

@@ -13,7 +13,7 @@ from model_store.learner import Examples
 from model_store.store import Version
 from processors.arrays import Floats, Ints, Mask
 from processors.forecaster import Forecaster, Forecasts
-from processors.fusion import bands_to
+from processors.fusion import band_names
 from processors.state.derived import Derived
 from processors.state.history import History
 from processors.training import Task
@@ -105,7 +105,7 @@ def _flat(columns: dict[str, Floats]) -> pd.DataFrame:
 
 
 def _mean_weights(made: Forecasts, forecaster: Forecaster) -> pd.DataFrame:
-    bands = [f"{first}-{last} h" for first, last in bands_to(forecaster.horizon)]
+    bands = band_names(forecaster.horizon)
     levels: list[Any] = [forecaster.learner.members, bands, utc_times(made.view.cases.issue)]
     table = _flat({"nmb": made.weights.nmb, "me": made.weights.me, "weight": made.weights.weight})
     table.index = pd.MultiIndex.from_product(levels, names=["member", "band", "issue_time"])

@@ -7,13 +7,14 @@ import numpy as np
 from model_store import ordinal
 from processors import dust_events, scores
 from processors.arrays import Floats, Ints
-from processors.fusion import band_of, bands_to
+from processors.fusion import band_names, band_of
 from processors.state.derived import Derived
 from processors.state.history import Cases
 from processors.targets import DustTarget, Target
 from processors.training import Task
 from streamer.backtest import references
 from streamer.backtest.replay import Backtest
+from streamer.backtest.rows import Rows
 from streamer.times import stamp, time_of
 
 Scores = dict[str, Any]
@@ -24,12 +25,8 @@ def score(result: Backtest) -> Scores:
 
     The raw model is scored on those of them that it covers.
     """
-    task, forecasts, verified = result.task, result.forecasts, result.verified
-    columns = {
-        "model" if name == "value" else name: table[name].to_numpy()[verified]
-        for table in (forecasts, result.references)
-        for name in table.select_dtypes(np.float32).columns
-    }
+    task, scored_rows = result.task, Rows.of(result)
+    columns, lead, station = scored_rows.columns, scored_rows.lead, scored_rows.station
     systems = [name for name in ("model", *references.NAMES) if not np.isnan(columns[name]).all()]
 
     def scored(rows: Ints | slice) -> Scores:
@@ -42,8 +39,6 @@ def score(result: Backtest) -> Scores:
         groups = np.split(order, np.searchsorted(codes[order], np.arange(len(labels))))[1:]
         return {label: scored(rows) for label, rows in zip(labels, groups, strict=True) if len(rows)}
 
-    lead = forecasts["lead_h"].to_numpy()[verified]
-    station = forecasts["station"].cat.codes.to_numpy()[verified]
     found = {
         "format": 1,
         "target": task.target.name,
@@ -51,7 +46,7 @@ def score(result: Backtest) -> Scores:
         "version": result.version.name,
         "split": stamp(time_of(task.until)),
         "overall": scored(slice(None)),
-        "by_band": grouped(band_of(lead), [f"{first}-{last} h" for first, last in bands_to(task.horizon)]),
+        "by_band": grouped(band_of(lead), band_names(task.horizon)),
         "by_lead": grouped(lead - 1, [str(each) for each in range(1, task.horizon + 1)]),
         "by_station": grouped(station, task.network.ids),
         "details": dict(result.version.learner.details),

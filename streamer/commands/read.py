@@ -52,7 +52,6 @@ def command(files: tuple[Path, ...], stations: Path | None, **options: Any) -> N
         while batch := list(islice(records, 1000)):
             out.write(encode(batch))
     out.flush()
-    dropped = [f"{name}: {count:,} dropped ({cause})" for (name, cause), count in reading.dropped.items()]
-    if messages := [*reading.notes, *dropped, *map(str, reading.refused)]:
-        click.echo("\n".join(messages), err=True)
+    if remarks := reading.remarks():
+        click.echo("\n".join(remarks), err=True)
     sys.exit(1 if reading.refused else 0)

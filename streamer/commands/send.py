@@ -24,7 +24,7 @@ def command(
     """Publish files, or replay an archive in time order.
 
     An archive is a folder with stations.csv. Its replay causes a cycle at each issue hour; with --from, the
-    twelve days before are sent first, to fill the lags. Refused rows go to standard error.
+    twelve days before are sent first, to fill the lags. What is left out goes to standard error.
     """
     from streamer.client import Client
     from streamer.messages import tables
@@ -46,8 +46,8 @@ def command(
             reading = read_files(paths, stations, settings.reading)
             client.send(tables.messages(reading))
             click.echo(f"Sent {sum(map(len, reading.tables.values()))} records")
-    for refusal in reading.refused:
-        click.echo(refusal, err=True)
+    if remarks := reading.remarks():
+        click.echo("\n".join(remarks), err=True)
     raise SystemExit(bool(reading.refused))
 
 

@@ -21,9 +21,8 @@ _UNITED_STATES = {"US", "PR", "VI", "GU", "MP", "AS"}
 
 class Report(msgspec.Struct, frozen=True):
     station: str = msgspec.field(name="icaoId")
-    time: Annotated[int, msgspec.Meta(ge=0, lt=2**33)] = msgspec.field(
-        name="obsTime"
-    )  # not `reportTime`: it is rounded
+    # Not `reportTime`, which is rounded.
+    time: Annotated[int, msgspec.Meta(ge=0, lt=2**33)] = msgspec.field(name="obsTime")
     metar: str | None = msgspec.field(name="rawOb", default=None)
     miles: float | str | None = msgspec.field(name="visib", default=None)
 

@@ -42,9 +42,7 @@ class Ledger:
         self._apply(entry)
         if entry.settled:
             with self._path.open("ab") as file:
-                file.write(
-                    b"\n" + msgspec.json.encode(entry)
-                )  # the break first, in case the last line is torn
+                file.write(b"\n" + msgspec.json.encode(entry))  # the break first: the last line may be torn
 
     def _apply(self, entry: Entry) -> None:
         for station, flags in entry.served.items():

@@ -100,10 +100,8 @@ class OpenAq(Client):
     def hours(self, station: Station, start: datetime, end: datetime, now: datetime) -> list[Means]:
         """Means of the hours that end in (start, end]."""
         location = self.location(station, now)
-        query = {
-            "datetime_from": start.isoformat(),
-            "datetime_to": end.isoformat(),
-        }  # no zone would mean local
+        # Times with no zone would be taken as local.
+        query = {"datetime_from": start.isoformat(), "datetime_to": end.isoformat()}
         measurements = [
             measurement
             for sensor in sorted(location.sensors if location else [], key=lambda sensor: sensor.id)

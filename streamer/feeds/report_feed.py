@@ -45,9 +45,7 @@ class ReportFeed(Generic[R]):
         covered = self.covered([station for station in stations if not station.retired])
         marks = {station.station: stored[station.station] for station in covered if station.station in stored}
         starts = {station: self._start(marks.get(station.station), now) for station in covered}
-        queue = sorted(
-            starts, key=starts.__getitem__
-        )  # furthest behind first, so that a rate limit starves none
+        queue = sorted(starts, key=starts.__getitem__)  # furthest behind first, so a rate limit starves none
         failure = None
         for first in range(0, len(queue), self.stations_a_request):
             batch = queue[first : first + self.stations_a_request]

@@ -9,13 +9,17 @@ from streamer.messages.types import Time
 
 
 class Driver(Struct):
-    """An input that moved the forecast. The scale of `contribution` is the model's own."""
+    """An input that moved the forecast. The scale of `contribution` is the model's own.
+
+    A `compressed` value is a logarithm, or like one, and is not in its variable's unit.
+    """
 
     name: str
     description: str
     group: str
     value: float | None
     contribution: float
+    compressed: bool = False
 
 
 class Alert(Struct, kw_only=True):

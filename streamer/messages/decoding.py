@@ -17,16 +17,15 @@ from processors.state import records
 from processors.state.records import HOUR_S, RUN_HOUR
 from processors.stations import Network
 from processors.variables import REPORTED, to_canonical
-from streamer.log.interface import Batch, Message, Topic, parse_partition
-from streamer.messages.types import MAX_BYTES, MAX_RUN_VARIABLES, Name, Rejected, Report, Run
+from streamer.log.interface import Batch, Message, Topic
+from streamer.messages.rejecting import UNUSABLE, RefusalError, rejection
+from streamer.messages.types import MAX_BYTES, MAX_RUN_VARIABLES, Name, Report, Run
 from streamer.readers.metar import decode_metar
 from streamer.times import as_utc
 
 FUTURE_S = 1800  # how far ahead of the log's clock a stamp may be
 EARLIEST_S = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
 
-# msgspec raises RecursionError on deep nesting, and ValueError covers its own errors and bad UTF-8.
-UNUSABLE = (ValueError, msgspec.MsgspecError, RecursionError, OverflowError, HazecastError)
 _FIELDS = Report.__struct_fields__
 _report = msgspec.json.Decoder(Report).decode
 _object = msgspec.json.Decoder(dict[str, Any]).decode
@@ -69,20 +68,6 @@ class FileNotice(msgspec.Struct):
 
     def rejected(self, cause: object) -> Message:
         return rejection(self.partition, self.offset, self.content, cause)
-
-
-def rejection(partition: str, offset: int, content: bytes, cause: object) -> Message:
-    topic, number = parse_partition(partition)
-    rejected = Rejected(
-        id=f"{partition}:{offset}",
-        topic=topic,
-        partition=number,
-        offset=offset,
-        cause=str(cause)[:500].encode(errors="replace").decode(),
-        size=len(content),
-        bytes=content[:MAX_BYTES],
-    )
-    return Message(Topic.REJECTED, rejected.id.encode(), msgspec.json.encode(rejected))
 
 
 @dataclass
@@ -210,14 +195,6 @@ class Decoded:
             for cause, dropped in faults.items():
                 self.dropped[name if name in REPORTED else "other", cause] += int(dropped.sum())
         return values
-
-
-class RefusalError(HazecastError):
-    """`kind` is one of a few words, for metrics."""
-
-    def __init__(self, kind: str, cause: str) -> None:
-        super().__init__(cause)
-        self.kind = kind
 
 
 def _unknown(station: str) -> RefusalError:

@@ -18,8 +18,6 @@ from processors.fusion import bands_to
 from streamer.messages.types import Cycle
 from streamer.times import stamp
 
-_flag_names = cache(flags.names)
-
 
 def _rows(values: Floats, decimals: int | None = None) -> list[Floats]:
     values = np.ascontiguousarray(values, np.float32)
@@ -59,7 +57,7 @@ def encode(
             "id": f"{target.name}/{station}/{issue_time}/{cycle.revision}",
             "station": station,
             **shared,
-            "flags": _flag_names(raised) + ["late"] * late,
+            "flags": flags.names(raised, late=late),
             **{name: rows[case] for name, rows in series.items()},
             "raw": raw[case] if has_raw[case] else None,
             "probabilities": probabilities,

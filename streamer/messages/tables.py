@@ -7,13 +7,14 @@ import numpy as np
 import orjson
 import pandas as pd
 
+from processors.state.records import HOUR_S
 from processors.variables import FAMILIES, Kind
-from streamer.arrivals import run_variables
+from streamer.arrivals import run_variables, utc_times
 from streamer.log.interface import Message, Topic
 from streamer.messages.decoding import Decoded, Reports, RunValues
 from streamer.messages.types import MAX_BYTES
 from streamer.readers.records import Reading, merged, rows
-from streamer.times import stamp
+from streamer.times import stamp, time_of
 
 _PART_BYTES = MAX_BYTES * 0.9
 
@@ -67,31 +68,22 @@ def reading(decoded: Decoded, wait_s: float) -> Reading:
     return merged([*reports, *(_run_table(each, ids) for each in decoded.runs)])
 
 
-def _times(seconds: object) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(np.atleast_1d(np.asarray(seconds, "datetime64[s]")), tz="UTC").as_unit("us")
-
-
 def _report_tables(reports: Reports, ids: np.ndarray, wait_s: float) -> Reading:
     # The cycle of hour H waits a little, so a report logged within that wait was available to it.
     in_time = np.maximum(reports.seconds, reports.logged_s - int(wait_s))
     stated = [np.nan if time is None else time.timestamp() for time in reports.available_time]
+    available_s = np.fmin(stated, np.where(np.isnan(stated), in_time, reports.logged_s))
     keys = {
         "station": ids[reports.station],
-        "time": _times(reports.seconds),
-        "available_time": _times(
-            np.fmin(stated, np.where(np.isnan(stated), in_time, reports.logged_s)).astype(int)
-        ),
+        "time": utc_times(reports.seconds, "s"),
+        "available_time": utc_times(available_s.astype(int), "s"),
         "corrected": reports.corrected,
     }
-    found = Reading()
+    found, bound = Reading(), {"visibility_bound": pd.array(reports.visibility_bound, "str")}
     for kind, family in FAMILIES.items():
         if values := {name: reports.values[name] for name in family if name in reports.values}:
-            bound = (
-                {"visibility_bound": pd.array(reports.visibility_bound, "str")}
-                if kind == "observation"
-                else {}
-            )
-            found.tables[kind] = pd.DataFrame(keys | bound | values).dropna(how="all", subset=list(values))
+            own = keys | bound if kind == "observation" else keys
+            found.tables[kind] = pd.DataFrame(own | values).dropna(how="all", subset=list(values))
     return found
 
 
@@ -99,8 +91,8 @@ def _run_table(run: RunValues, ids: np.ndarray) -> Reading:
     keys = {
         "model": run.model,
         "station": ids[run.station],
-        "run_time": _times(run.run_hour * 3600)[0],
+        "run_time": time_of(run.run_hour),
         "lead_h": run.lead_h,
-        "available_time": _times(run.available_s // 3600 * 3600)[0],  # its cycle's issue time
+        "available_time": time_of(run.available_s // HOUR_S),  # its cycle's issue time
     }
     return Reading({"nwp": pd.DataFrame(keys | {n: v for n, v in run.values.items() if n not in keys})})

@@ -12,7 +12,7 @@ import numpy as np
 from model_store.errors import HazecastError
 from model_store.store import Manifest
 from processors.features.view import AOD_CURRENT_H, CURRENT_H
-from processors.flags import Flag
+from processors.flags import LATE, Flag
 from processors.state.records import HOUR_S
 from processors.variables import FAMILIES
 from streamer import times
@@ -61,8 +61,8 @@ def forecast_limit_s(settings: Settings) -> int:
 
 
 def _manifests(observer: Observer, sighting: Sighting) -> list[Manifest]:
-    found, cycle = [], sighting.head.cycle
-    for target, version in ((cycle and cycle.versions) or {}).items():
+    found = []
+    for target, version in sighting.head.versions.items():
         with suppress(HazecastError, OSError):  # the next cycle reports a version that has gone
             found.append(observer.manifest(target, version))
     return found
@@ -96,7 +96,7 @@ def _target(name: str, digests: list[Digest], limit_s: int, now: datetime) -> Ta
     latest = max(digests, key=lambda digest: (digest.issue_time, digest.emitted_time))
     flags = np.concatenate([digest.flags for digest in digests])
     counts = {str(flag.name).lower(): int(np.count_nonzero(flags & flag)) for flag in Flag}
-    counts["late"] = sum(len(digest.stations) for digest in digests if digest.late)
+    counts[LATE] = sum(len(digest.stations) for digest in digests if digest.late)
     age_s = max(int((now - latest.issue_time).total_seconds()), 0)
     return TargetStatus(
         name, latest.version, latest.issue_time, age_s, limit_s, age_s > limit_s, len(flags), counts

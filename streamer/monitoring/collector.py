@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from redis.exceptions import RedisError
 
 from processors.alerts.words import Severity
-from processors.fusion import BANDS
+from processors.fusion import band_names
 from streamer.monitoring.assessment import assess
 from streamer.monitoring.observer import Observer
 from streamer.monitoring.status import Status
@@ -110,9 +110,9 @@ def _of_members(target: str, digests: list[results.Digest]) -> Iterator[Reading]
     for digest in digests:
         for name, members in digest.weights.items():
             for member, means in members.items():
-                for (first, last), mean in zip(BANDS, means, strict=False):
+                for band, mean in zip(band_names(), means, strict=False):
                     if not np.isnan(mean):
-                        parts[name, member, f"{first}-{last} h"].append((mean, len(digest.stations)))
+                        parts[name, member, band].append((mean, len(digest.stations)))
     for (name, member, band), pairs in parts.items():
         means, sizes = np.transpose(pairs)
         yield f"member_{name}", (target, member, band), float(np.average(means, weights=sizes))

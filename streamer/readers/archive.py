@@ -36,11 +36,16 @@ def read_archive(folder: Path, settings: ReadingSettings = DEFAULTS) -> Archive:
         raise HazecastError(f"{folder} is not an archive: it has no stations.csv")
     listed = {each.station: each for path in lists for each in read_stations(path, settings)}
     network = Network(list(listed.values()))
-    paths = [path for stem in STEMS.values() for path in _files(folder, stem)]
-    sheets = (sheet for path in paths for sheet in read_sheets(path, settings))
-    return Archive(
-        network, merged(interpret(sheet, network.index.keys(), only_listed=True) for sheet in sheets)
-    )
+    return Archive(network, merged(read_records(path, network, settings) for path in record_files(folder)))
+
+
+def record_files(folder: Path) -> list[Path]:
+    return [path for stem in STEMS.values() for path in _files(folder, stem)]
+
+
+def read_records(path: Path, network: Network, settings: ReadingSettings) -> Reading:
+    listed = network.index.keys()
+    return merged(interpret(sheet, listed, only_listed=True) for sheet in read_sheets(path, settings))
 
 
 def _files(folder: Path, stem: str) -> list[Path]:

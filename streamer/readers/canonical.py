@@ -202,9 +202,8 @@ def _by_kind(table: pd.DataFrame, variables: list[str]) -> dict[Kind, pd.DataFra
     empty = table[variables].isna().all(axis=1)
     tables = {}
     for position, (kind, own) in enumerate(columns.items()):
-        others = [name for name in variables if name not in own] + ["visibility_bound"] * (
-            kind != "observation"
-        )
+        others = [name for name in variables if name not in own]
+        others += [] if kind == "observation" else ["visibility_bound"]
         rows = table[own].notna().any(axis=1) | (empty & (position == 0))
         if rows.any():
             tables[kind] = table[rows].drop(columns=others, errors="ignore").reset_index(drop=True)

@@ -6,6 +6,8 @@ from pathlib import Path
 from model_store.errors import HazecastError
 from processors.stations import Station
 from streamer.readers.canonical import interpret
+from streamer.readers.grids import is_gridded
+from streamer.readers.grids.apart import read_grids_apart
 from streamer.readers.records import Reading, Refusal, merged
 from streamer.readers.sheet import FileError, check_size
 from streamer.readers.tables import read_sheets
@@ -16,18 +18,13 @@ def read_files(
     paths: Sequence[Path], stations: Sequence[Station] | None, settings: ReadingSettings
 ) -> Reading:
     """All that the files hold. One that cannot be read is refused, with the cause, and the rest are read."""
-    from streamer.readers.grids import is_gridded, read_grids
-
     gridded = [path for path in paths if path.is_file() and is_gridded(path)]
     readings = [_read_file(path, stations, settings) for path in paths if path not in gridded]
     if gridded and not stations:
         cause = "is a grid, which is read at stations; name their list with --stations"
         readings.append(Reading(refused=[Refusal(str(path), None, cause) for path in gridded]))
     elif gridded and stations:
-        try:
-            readings.append(read_grids(gridded, stations))
-        except HazecastError as error:  # a run with a faulty file is left out whole
-            readings.append(Reading(refused=[Refusal("grids not read", None, str(error))]))
+        readings.append(read_grids_apart(gridded, stations))
     return merged(readings)
 
 

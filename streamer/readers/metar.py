@@ -17,6 +17,7 @@ import numpy as np
 
 from model_store.errors import HazecastError
 from processors.moisture import relative_humidity_pct
+from streamer.times import as_utc
 
 MAX_LENGTH = 2000
 CLOCK_SLACK = timedelta(days=1)  # how far a report may be dated after the time that places it
@@ -82,7 +83,7 @@ def decode_metar(text: str, near: datetime) -> MetarReport:
 
 def _dated(day: int, hour: int, minute: int, near: datetime) -> datetime:
     """The last time with this day of the month that is not well after `near`."""
-    limit = (near.astimezone(UTC) if near.tzinfo else near.replace(tzinfo=UTC)) + CLOCK_SLACK
+    limit = as_utc(near) + CLOCK_SLACK
     for back in range(3):
         year, month = divmod(limit.year * 12 + limit.month - 1 - back, 12)
         try:

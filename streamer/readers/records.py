@@ -41,6 +41,11 @@ class Reading:
     dropped: Counter[tuple[str, str]] = field(default_factory=Counter)  # values, by (variable, cause)
     notes: list[str] = field(default_factory=list)  # what was passed over and is no fault, such as a column
 
+    def remarks(self) -> list[str]:
+        """A line for all that was left out."""
+        dropped = (f"{name}: {count:,} dropped ({cause})" for (name, cause), count in self.dropped.items())
+        return [*self.notes, *dropped, *map(str, self.refused)]
+
 
 class Archive(NamedTuple):
     network: Network

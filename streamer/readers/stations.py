@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from processors.stations import MAX_STATIONS, Station
-from processors.variables import METRES_PER_MILE
+from processors.variables import METRES_IN
 from streamer.readers.numbers import read_numbers
 from streamer.readers.sheet import FileError, Sheet
 from streamer.readers.tables import read_sheets
@@ -22,7 +22,6 @@ _LIMITS = {
     "grain_diameter_um": (0.1, 5000),
 }
 _COORDINATES = ("latitude", "longitude")
-_METRES_IN = {"km": 1000, "mi": METRES_PER_MILE, "ft": 0.3048}
 
 
 def read_stations(path: Path, settings: ReadingSettings = DEFAULTS) -> list[Station]:
@@ -51,7 +50,7 @@ def read_stations(path: Path, settings: ReadingSettings = DEFAULTS) -> list[Stat
 def _numbers(sheet: Sheet) -> dict[str, np.ndarray]:
     columns = {name: (name, 1.0) for name in _LIMITS if name in sheet}
     for name in ("elevation_m", "visibility_max_m"):
-        for unit, metres in _METRES_IN.items():
+        for unit, metres in METRES_IN.items():
             if name[:-1] + unit in sheet and name not in sheet:
                 columns[name[:-1] + unit] = (name, metres)
     numbers = {}

@@ -19,6 +19,7 @@ from streamer.readers.records import Refusal
 from streamer.readers.sheet import MAX_BYTES, MAX_LINE_BYTES, Sheet, check_size, unreadable
 from streamer.readers.workbooks import read_workbook
 from streamer.settings.reading import DEFAULTS, ReadingSettings
+from streamer.times import as_utc
 
 FORMAT_KEY, FORMAT_VERSION = b"hazecast.format", b"1"  # in the metadata of Parquet files that we write
 _JSON_START = re.compile(r"(?:\s*+(?:#|//|```).*+)*+\s*+(?:\[\s*+)?\{")
@@ -104,8 +105,7 @@ def _text_sheets(path: Path, data: bytes, settings: ReadingSettings) -> list[She
         return [sheet]
     if holds_metars(head):
         received = settings.received or datetime.fromtimestamp(path.stat().st_mtime, UTC)
-        received = received if received.tzinfo else received.replace(tzinfo=UTC)
-        return [Sheet(str(path), metar_table(data.decode(), received.astimezone(UTC)), DEFAULTS)]
+        return [Sheet(str(path), metar_table(data.decode(), as_utc(received)), DEFAULTS)]
     return []
 
 

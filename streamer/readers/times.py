@@ -72,9 +72,8 @@ def _spelled(sheet: Sheet, column: str, texts: pd.Series, codes: np.ndarray) -> 
     offset = (zone_h * 3600 + zone_m * 60) * np.where(parts["sign"] == "-", -1, 1)
     times = _dates(sheet, column, parts["date"], codes) + _seconds(seconds.where(seconds <= 86400) - offset)
     unix = texts.where(texts.str.fullmatch(r"1[0-8][0-9]{8}(?:\.[0-9]+)?")).astype(float)
-    return times.fillna(np.datetime64(0, "us") + _seconds(unix)), (
-        (parts["zone"] == "") & unix.isna()
-    ).to_numpy()
+    is_local = (parts["zone"] == "") & unix.isna()
+    return times.fillna(np.datetime64(0, "us") + _seconds(unix)), is_local.to_numpy()
 
 
 def _seconds(seconds: pd.Series) -> pd.Series:

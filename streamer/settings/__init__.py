@@ -33,9 +33,7 @@ class Settings(BaseSettings):
     data: Location = Path("hazecast-data")
     stations: Location = Path("stations.csv")
     models: Location | None = None  # by default, inside `data`
-    archive: Location = Path(
-        "archive"
-    )  # the daemon warms its state from it, appends to it and retrains on it
+    archive: Location = Path("archive")  # the daemon warms up from it, appends to it and retrains on it
     prefix: str = Field("hazecast", pattern=r"^[A-Za-z0-9_-]{1,64}$")  # of topics and Redis keys
 
     # How long after its own time a record with no `available_time` counts as available, in an archive.

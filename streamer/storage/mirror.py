@@ -117,9 +117,12 @@ class Mirror:
         stations = self.stations_of(shard)
         return self.windows[name].slab(hour, len(self.network))[:, stations.start : stations.stop]
 
-    def apply(self, window: str, records: Records) -> list[int]:
+    def apply(self, records: Records) -> list[int]:
         """Changes the copy, and returns the hours touched. `commit` changes Redis."""
-        self._uncommitted, self._snapshot = True, None
+        self._uncommitted, self._snapshot, window = True, None, RUNS if records.is_run else REPORTS
+        known = self.head.newest
+        newer = {feed: max(seconds, known.get(feed, seconds)) for feed, seconds in records.newest().items()}
+        self.head = msgspec.structs.replace(self.head, newest=known | newer)
         touched = self.windows[window].apply(records, len(self.network))
         for hour, stations in touched.items():
             shards = np.flatnonzero(np.bincount(stations // self.head.shard_size)).tolist()

@@ -9,7 +9,7 @@ import numpy as np
 from processors import verification
 from processors.arrays import Floats, mean_of_known
 from processors.forecaster import Forecaster, Forecasts
-from processors.fusion import BANDS
+from processors.fusion import band_names
 from streamer.messages.types import Cycle
 from streamer.storage.layout import EXPIRY_S, Keys, pack, unpack
 from streamer.times import hour_of
@@ -101,8 +101,8 @@ async def live_scores(redis: Any, keys: Keys, target: str) -> list[LiveScore]:
     ]
     sums = np.sum(hours, axis=0) if hours else np.zeros(verification.SHAPE)
     return [
-        LiveScore(f"{first}-{last} h", system, int(n), error / n, (squared / n) ** 0.5, brier / n)
-        for (first, last), by_system in zip(BANDS, sums.tolist(), strict=True)
+        LiveScore(band, system, int(n), error / n, (squared / n) ** 0.5, brier / n)
+        for band, by_system in zip(band_names(), sums.tolist(), strict=True)
         for system, (n, error, squared, brier) in zip(verification.SYSTEMS, by_system, strict=True)
         if n
     ]

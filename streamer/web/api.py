@@ -61,7 +61,7 @@ async def _stations(observer: Observer, asked: StationsQuestion) -> list[Station
     """The stations on the list, or one of them."""
     if asked.station is not None:
         return [(await locate(observer, asked.station)).station]
-    return [each for each in (await observer.look()).network.stations if not each.retired]
+    return (await observer.look()).network.listed
 
 
 async def _scores(observer: Observer, asked: AboutTarget) -> list[results.LiveScore]:

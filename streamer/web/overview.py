@@ -137,7 +137,7 @@ def _fill(answer: Overview, table: _Table, network: Network, asked: OverviewQues
             station.station,
             station.name,
             times.time_of(int(table.issue[row])),
-            flags.names(int(table.flags[row])) + ["late"] * int(table.late[row]),
+            [*flags.names(int(table.flags[row]), late=bool(table.late[row]))],
             series(table.value[row], 1),
             series(table.chance[row], 2),
         )

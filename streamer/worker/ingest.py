@@ -4,13 +4,12 @@ import asyncio
 from collections.abc import Callable
 
 import msgspec
-import numpy as np
 
-from processors.state.records import HOUR_S, RUN_HOUR, model_variable
-from processors.variables import FAMILIES
+from processors.state.records import RUN_HOUR, model_variable
 from streamer.alerts.desk import Desk
 from streamer.log.interface import Batch, Offsets
-from streamer.messages.decoding import Decoded, RefusalError, RunValues
+from streamer.messages.decoding import Decoded, RunValues
+from streamer.messages.rejecting import RefusalError
 from streamer.monitoring import metrics
 from streamer.storage.layout import Head
 from streamer.storage.mirror import REPORTS, RUNS
@@ -29,15 +28,13 @@ class Ingest:
 
     async def apply(self, head: Head, batches: list[Batch], *, silent: bool) -> Offsets:
         """Returns the offsets reached."""
-        runtime, offsets = (
-            self._runtime,
-            head.offsets | {batch.partition: batch.next_offset for batch in batches},
-        )
+        runtime = self._runtime
+        offsets = head.offsets | {batch.partition: batch.next_offset for batch in batches}
         async with runtime.changing(head, silent=silent) as (mirror, transaction):
             decoded = Decoded(mirror.network, self.admission())
             await asyncio.to_thread(self._decode, decoded, batches)
             await self._desk.on_reports(transaction, decoded.reports)
-            newest = self._merge(decoded)
+            self._merge(decoded)
             if decoded.notices:
                 room = MAX_WAITING_NOTICES - await runtime.redis.hlen(runtime.keys.notices)
                 for notice in decoded.notices[: max(room, 0)]:
@@ -48,7 +45,7 @@ class Ingest:
                         notice.rejected(f"{MAX_WAITING_NOTICES} runs already wait to be read")
                     )
             transaction.send(*decoded.rejected)
-            await mirror.commit(transaction, offsets=offsets, newest=newest)
+            await mirror.commit(transaction, offsets=offsets)
         self._count(batches, decoded)
         return offsets
 
@@ -73,25 +70,13 @@ class Ingest:
         for batch in batches:
             decoded.add(batch)
 
-    def _merge(self, decoded: Decoded) -> dict[str, int]:
-        """Returns the time of the newest record of each kind."""
+    def _merge(self, decoded: Decoded) -> None:
         mirror = self._runtime.mirror
-        newest = dict(mirror.head.newest)
-
-        def note(kind: str, seconds: int) -> None:
-            newest[kind] = max(seconds, newest.get(kind, seconds))
-
         for reports in decoded.reports:
-            self.touched_hours.update(mirror.apply(REPORTS, reports.records()))
-            for kind, family in FAMILIES.items():
-                known = [~np.isnan(values) for name, values in reports.values.items() if name in family]
-                if np.any(known):
-                    note(kind, int(reports.seconds[np.any(known, axis=0)].max()))
+            self.touched_hours.update(mirror.apply(reports.records()))
         self.touched_hours.intersection_update(mirror.windows[REPORTS].slabs)
         for run in decoded.runs:
-            if mirror.apply(RUNS, run.records()):
-                note(f"nwp/{run.model}", run.run_hour * HOUR_S)
-        return newest
+            mirror.apply(run.records())
 
     def _count(self, batches: list[Batch], decoded: Decoded) -> None:
         for batch in batches:

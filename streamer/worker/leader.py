@@ -10,7 +10,8 @@ import msgspec
 import structlog
 
 from streamer.log.interface import CYCLES, FOLLOWED, INPUTS, Batch, Message, Offsets, Reader, Topic, of_topics
-from streamer.messages.decoding import FUTURE_S, UNUSABLE, rejection
+from streamer.messages.decoding import FUTURE_S
+from streamer.messages.rejecting import UNUSABLE, rejection
 from streamer.messages.types import Cycle
 from streamer.storage.layout import Head
 from streamer.storage.transaction import FencedError, drain_outbox

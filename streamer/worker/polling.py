@@ -42,8 +42,7 @@ async def _keep_polling(runtime: Runtime, feed: Feed, stop: Event) -> None:
 async def _poll(runtime: Runtime, feed: Feed) -> None:
     key = runtime.keys("cursors")
     cursor = await runtime.redis.hget(key, feed.name)
-    stations = [station for station in runtime.mirror.network.stations if not station.retired]
-    pieces = feed.poll(stations, cursor and cursor.decode(), now())
+    pieces = feed.poll(runtime.mirror.network.stations, cursor and cursor.decode(), now())
     while piece := await asyncio.to_thread(next, pieces, None):
         reading, cursor = piece
         await runtime.log.publish(await asyncio.to_thread(list, tables.messages(reading)))

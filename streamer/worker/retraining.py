@@ -1,13 +1,12 @@
 """Retraining on a schedule, in a process of its own. The leader does this."""
 
 import asyncio
-import os
-import sys
 import time
 
 import structlog
 
 from streamer.monitoring import metrics
+from streamer.worker.children import run_module
 from streamer.worker.runtime import Runtime
 
 
@@ -18,18 +17,9 @@ async def keep_retraining(runtime: Runtime) -> None:
     while True:
         await runtime.redis.setnx(key, time.time())
         await asyncio.sleep(float(await runtime.redis.get(key)) + days * 86_400 - time.time())
-        pipe = asyncio.subprocess.PIPE
-        child = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", "streamer", "retrain", stdout=pipe, stderr=asyncio.subprocess.STDOUT
-        )
-        try:
-            os.setpriority(os.PRIO_PROCESS, child.pid, 19)  # cycles come first
-            output, _ = await child.communicate()
-        finally:
-            if child.returncode is None:
-                child.kill()
-        outcome = output.decode(errors="replace").splitlines()[-5:]
-        if child.returncode:
+        status, output, errors = await run_module("streamer", "retrain", niceness=19)  # cycles come first
+        outcome = [*output.decode().splitlines(), *errors][-5:]
+        if status:
             metrics.FAILURES.labels("retraining").inc()
             structlog.get_logger().error("retraining failed", outcome=outcome)
         else:

@@ -10,7 +10,8 @@ import msgspec
 from processors.state.history import PAST_H
 from processors.state.records import HOUR_S
 from streamer.log.interface import INPUTS, Batch, Offsets, Reader, Topic, of_topics
-from streamer.messages.decoding import UNUSABLE, Decoded, RunValues
+from streamer.messages.decoding import Decoded, RunValues
+from streamer.messages.rejecting import UNUSABLE
 from streamer.messages.types import Cycle, RunHeader
 from streamer.storage.layout import Head
 from streamer.times import hour_of, time_of

@@ -64,12 +64,8 @@ class Shards:
         # that we read in between was the state at the cycle's offsets.
         runtime = self._runtime
         mirror = await runtime.current()
-        head, content, network, stations = (
-            mirror.head,
-            mirror.content,
-            mirror.network,
-            mirror.stations_of(shard),
-        )
+        head, content, network = mirror.head, mirror.content, mirror.network
+        stations = mirror.stations_of(shard)
         if not head.is_open:
             return
         transaction = runtime.transaction(silent=head.silent)

@@ -7,18 +7,15 @@ import pyarrow
 import structlog
 
 from model_store.errors import HazecastError
-from processors.state.records import HOUR_S, RUN_HOUR
-from processors.state.timeline import Arrivals
 from processors.stations import Network
-from processors.variables import FAMILIES
 from streamer.arrivals import arrivals
 from streamer.log.interface import Reader, Topic
-from streamer.messages.decoding import UNUSABLE
+from streamer.messages.rejecting import UNUSABLE
 from streamer.messages.types import Cycle
-from streamer.readers.archive import read_archive
+from streamer.readers.archive import read_records, record_files
 from streamer.settings import Settings
 from streamer.storage.layout import Head
-from streamer.storage.mirror import REPORTS, RUNS, Mirror
+from streamer.storage.mirror import Mirror
 from streamer.times import hour_of, now
 from streamer.worker.runtime import Runtime
 from streamer.worker.station_list import StationList
@@ -30,45 +27,28 @@ async def warm(
     """When `rebuilding`, the log's cycles are run again, so the archive must not show them their future."""
     network = Network(await stations.read())
     until = await _first_issue(runtime, reader) if rebuilding else None
-    found = await asyncio.to_thread(_archived, runtime.settings, network)
     async with runtime.changing(blank) as (mirror, transaction):
         mirror.change_network(network, transaction)
-        newest = await asyncio.to_thread(
-            _apply, mirror, found, hour_of(now()) + 1 if until is None else until
+        await asyncio.to_thread(
+            _apply, runtime.settings, mirror, hour_of(now()) + 1 if until is None else until
         )
-        del found
-        await mirror.commit(transaction, newest=newest)
+        await mirror.commit(transaction)
     pyarrow.default_memory_pool().release_unused()
     structlog.get_logger().info(
-        "made a new state", stations=len(network), rebuilding=rebuilding, archived=list(newest)
+        "made a new state", stations=len(network), rebuilding=rebuilding, archived=list(mirror.head.newest)
     )
 
 
-def _apply(mirror: Mirror, found: list[Arrivals], until: int) -> dict[str, int]:
-    """Returns the time of the newest record of each kind."""
-    newest = {}
-    for everything, available in found:
-        records = everything.where(available <= until)
-        if not len(records.hour):
+def _apply(settings: Settings, mirror: Mirror, until: int) -> None:
+    """A file at a time, so that memory does not grow with the archive."""
+    for path in record_files(settings.archive) if settings.archive.is_dir() else ():
+        try:
+            reading = read_records(path, mirror.network, settings.reading)
+        except (HazecastError, OSError) as error:
+            structlog.get_logger().error("starting without a file of the archive", cause=str(error))
             continue
-        if name := next((name for name in records.values if name.endswith(f"/{RUN_HOUR}")), None):
-            mirror.apply(RUNS, records)
-            newest[f"nwp/{name.partition('/')[0]}"] = int(records.run_hours().max()) * HOUR_S
-        else:
-            mirror.apply(REPORTS, records)
-            kind = next(kind for kind, family in FAMILIES.items() if records.values.keys() & family)
-            newest[kind] = int(records.hour.max()) * HOUR_S
-    return newest
-
-
-def _archived(settings: Settings, network: Network) -> list[Arrivals]:
-    if not any(settings.archive.glob("*")):
-        return []
-    try:
-        return list(arrivals(read_archive(settings.archive, settings.reading).reading, network, settings))
-    except (HazecastError, OSError) as error:
-        structlog.get_logger().error("the archive is unusable; starting without it", cause=str(error))
-        return []
+        for records, available in arrivals(reading, mirror.network, settings):
+            mirror.apply(records.where(available <= until))
 
 
 async def _first_issue(runtime: Runtime, reader: Reader) -> int | None:

@@ -22,10 +22,11 @@ from streamer.worker.ingest import Ingest
 from streamer.worker.leader import Leader
 from streamer.worker.polling import polling_duties
 from streamer.worker.retraining import keep_retraining
-from streamer.worker.run_files import keep_extracting, keep_watching
+from streamer.worker.run_files import keep_extracting
 from streamer.worker.runtime import Runtime
 from streamer.worker.shards import Shards
 from streamer.worker.tasks import race
+from streamer.worker.watching import keep_watching
 
 _PROBE_S = 1
 Duties = dict[str, Callable[[], Awaitable[None]]]

@@ -7,7 +7,7 @@ from model_store.features import Features
 from model_store.learner import Examples, quietly
 from model_store.learners.bfm import Bfm, BfmSettings
 from model_store.trees.forest import Forest
-from processors.attribution import mechanism
+from processors.feature_words import mechanism
 from processors.state.history import Cases
 from processors.training import train
 from streamer.commands import main

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from model_store.features import Features
-from processors.attribution import Driver, describe, explain, mechanism
+from processors.attribution import Driver, explain
+from processors.feature_words import describe, is_compressed, mechanism
+from tests import simulated
 
 
 @pytest.mark.parametrize(
@@ -29,16 +31,28 @@ def test_names_get_a_group_and_a_phrase(name, group, phrase):
     assert (mechanism(name), describe(name)) == (group, phrase)
 
 
+@pytest.mark.parametrize(
+    ("model", "target"), [("fusion", "visibility"), ("bfm", "visibility"), ("pgml", "dust")]
+)
+def test_a_value_of_visibility_is_in_metres_unless_it_is_called_compressed(model, target):
+    version, examples = simulated.trained(model, target)
+    names = [name for name in version.learner.features if "visibility_m" in name]
+    small = [name for name in names if np.nanmax(np.abs(examples.features[name])) < 50]
+    assert len(names) > 5
+    assert small == [name for name in names if is_compressed(name, version.learner.feature_groups)]
+
+
 def explained():
     names = ["emission:sand_flux", "gfs/emission:sand_flux", "dewpoint_c", "month"]
     learner = SimpleNamespace(
-        features=names, contributions=lambda _: np.array([[-3.0, 1, 2, 0], [1, 1, 0, 2]])
+        features=names,
+        feature_groups=("physics",),
+        contributions=lambda _: np.array([[-3.0, 1, 2, 0], [1, 1, 0, 2]]),
     )
     return explain(learner, Features({"emission:sand_flux": np.array([0.5, 0.0])}, (2,)))
 
 
 def test_groups_sum_their_features():
-    assert explained().by_group["emission"].tolist() == [-2, 2]
     assert explained().group_shares() == pytest.approx(
         {"emission": 0.6, "weather": 0.2, "place and time": 0.2}
     )

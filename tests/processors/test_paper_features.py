@@ -61,7 +61,7 @@ def test_values():
 
 
 def raised(view, usual_age=18):
-    return flags.names(int(flags.missing_inputs(view, {"wrf": usual_age})[0]))
+    return [*flags.names(int(flags.missing_inputs(view, {"wrf": usual_age})[0]))]
 
 
 def test_flags_name_what_is_missing():

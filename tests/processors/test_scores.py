@@ -57,26 +57,30 @@ def test_grade_scores_match_scikit_learn(forecast_grades, observed_grades):
     })  # fmt: skip
 
 
+def mean_by_blocks(blocks, values):
+    return scores.resample(scores.block_sums(blocks, [values]), lambda total: total[:, 1] / total[:, 0])
+
+
 @pytest.mark.filterwarnings("error")
 def test_no_rows_give_undefined_scores():
     nothing = np.empty(0)
     found = scores.continuous(nothing, nothing) | scores.graded(nothing, nothing)
     assert found.pop("n") == 0
     assert np.isnan(list(found.values())).all()
-    assert np.isnan(scores.block_bootstrap(np.empty(0, int), [nothing], lambda mean: mean[0])).all()
+    assert np.isnan(mean_by_blocks(np.empty(0, int), nothing)).all()
 
 
 def test_the_bootstrap_interval_follows_blocks_not_rows():
     of_block = np.random.default_rng(2).normal(size=400)
     blocks = np.repeat(np.arange(400) * 7, 50)
-    value, low, high = scores.block_bootstrap(blocks, [np.repeat(of_block, 50)], lambda mean: mean[0])
+    value, low, high = mean_by_blocks(blocks, np.repeat(of_block, 50))
     assert value == pytest.approx(of_block.mean())
     assert high - low == pytest.approx(2 * 1.96 * of_block.std() / 20, rel=0.1)
     assert low < value < high
 
 
 def test_one_block_gives_a_value_and_no_interval():
-    found = scores.block_bootstrap(np.zeros(2, int), [np.array([1.0, 3])], lambda mean: mean[0])
+    found = mean_by_blocks(np.zeros(2, int), np.array([1.0, 3]))
     np.testing.assert_equal(tuple(found), (2, np.nan, np.nan))
 
 

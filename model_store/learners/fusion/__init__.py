@@ -18,8 +18,9 @@ from model_store.learner import (
 )
 from model_store.learners.fusion import members
 from model_store.learners.fusion.baseline import PREDICTORS, Baseline
-from model_store.learners.fusion.cuts import GRADES, Cuts
+from model_store.learners.fusion.cuts import Cuts
 from model_store.learners.fusion.inputs import Inputs
+from model_store.ordinal import GRADES
 from model_store.perceptron import Perceptrons
 from model_store.tilting import mean_of, tilted
 from model_store.trees.boosting import LIBRARIES

@@ -8,9 +8,9 @@ import numpy as np
 
 from model_store.features import Floats
 from model_store.learner import Distribution, Examples
+from model_store.ordinal import GRADES
 from model_store.perceptron import logistic
 
-GRADES = 5
 _VISIBILITIES_M = (200, 500, 1000, 2000, 3000, 5000, 7500, 10_000, 14_000, 20_000, 30_000, 50_000)
 _MOST_CEILINGS = 3
 _LEVELS = (0.0002, 0.005, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96, 0.99, 0.998, 0.9999)

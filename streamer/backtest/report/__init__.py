@@ -6,10 +6,11 @@ import jinja2
 import numpy as np
 
 from processors import attribution
+from processors.feature_words import describe
 from processors.targets import DustTarget
 from streamer.backtest.replay import Backtest
 from streamer.backtest.report import episodes, events, figures, gains, tables, words
-from streamer.backtest.report.rows import Rows
+from streamer.backtest.rows import Rows
 from streamer.backtest.scoring import Scores
 
 _FURTHER = {"alerts": "Alert rules", "ablation": "Ablation", "perturbation": "Perturbation"}
@@ -32,7 +33,7 @@ def render(result: Backtest, scores: Scores) -> str:
         "number": words.number,
         "percent": words.percent,
         "label": words.label,
-        "describe": attribution.describe,
+        "describe": describe,
     }
     return pages.get_template("report.html").render(
         title=words.TARGETS[task.target.name],
@@ -101,6 +102,6 @@ def _importance(result: Backtest) -> dict[str, Any] | None:
     features = list(explanation.feature_shares().items())[:_TOP_FEATURES]
     return {
         "rows": sample.shape[0],
-        "features": [(attribution.describe(name), name, share) for name, share in features],
+        "features": [(describe(name), name, share) for name, share in features],
         "groups": [(group, group, share) for group, share in explanation.group_shares().items()],
     }

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
 from processors.arrays import Floats, ratio
-from streamer.backtest.report.rows import Rows
+from streamer.backtest.rows import Rows
 
 SPAN_H = 12  # over which an episode is judged
 AROUND_H = 36  # shown on each side of it

@@ -7,7 +7,7 @@ import numpy as np
 
 from processors import scores
 from processors.arrays import Floats, Ints, Mask
-from streamer.backtest.report.rows import Rows
+from streamer.backtest.rows import Rows
 
 BINS = 10
 

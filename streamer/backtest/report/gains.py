@@ -7,10 +7,10 @@ import numpy as np
 from model_store import ordinal
 from processors import scores
 from processors.arrays import Floats, Mask
-from processors.fusion import band_of, bands_to
+from processors.fusion import band_names, band_of
 from processors.scores import Interval, Statistic
 from processors.targets import DustTarget
-from streamer.backtest.report.rows import Rows
+from streamer.backtest.rows import Rows
 
 ALL = "all leads"
 Gains = dict[str, dict[str, dict[str, Interval]]]  # by score, reference and span of leads
@@ -27,7 +27,7 @@ def block_days(rows: Rows) -> int:
 def gains(rows: Rows, references: Sequence[str]) -> Gains:
     """An error's gain is the percentage by which it is lower, and QWK's is the difference."""
     block = (rows.issue - rows.issue.min()) // (24 * block_days(rows))
-    spans = [f"{first}-{last} h" for first, last in bands_to(int(rows.lead.max()))]
+    spans = band_names(int(rows.lead.max()))
     cell, shape = block * len(spans) + band_of(rows.lead), (int(block.max()) + 1, len(spans))
 
     def summed(known: Mask, term: Floats | None) -> Floats:

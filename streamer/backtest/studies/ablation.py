@@ -8,7 +8,7 @@ from model_store import ordinal, shortlist
 from model_store.learner import Examples, Learner
 from processors import scores, training
 from processors.arrays import Floats, Ints, Mask
-from processors.attribution import PHYSICS, mechanism
+from processors.feature_words import PHYSICS, mechanism
 from streamer.backtest.studies.trial import Found, Summary, Trial
 from streamer.progress import progress
 

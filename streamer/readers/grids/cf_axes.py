@@ -14,6 +14,7 @@ from streamer.readers.grids.errors import MAX_GRID_POINTS, check_limit, incomple
 from streamer.readers.grids.netcdf_arrays import Variable, text, whole
 from streamer.readers.grids.quantities import WHOLE, Level, conversion
 from streamer.readers.grids.stencil import Places, Stencil, curvilinear, rectilinear
+from streamer.times import as_utc
 
 At = Mapping[str, int]
 
@@ -87,8 +88,7 @@ class Axes:
         if start:
             return start, start
         if stamp := text(self._dataset, "time_coverage_start"):
-            time = datetime.fromisoformat(stamp)
-            return None, time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+            return None, as_utc(datetime.fromisoformat(stamp))
         raise HazecastError("has no time; add a time coordinate with units such as `hours since 2026-01-01`")
 
     def period(self, at: At) -> list[datetime] | None:

@@ -122,14 +122,11 @@ def _grib_1(keys: Keys) -> tuple[str, str, Level] | None:
 def _grib_2(keys: Keys) -> tuple[str, str, Level] | None:
     code = keys("discipline"), keys("parameterCategory"), keys("parameterNumber")
     quantity, units = _WMO.get(code) or _LOCAL.get(keys("centre"), {}).get(code, ("", ""))
-    is_error_or_spread = keys("typeOfGeneratingProcess") in (6, 7) or keys("derivedForecast") not in (
-        None,
-        0,
-        1,
-    )
+    is_error = keys("typeOfGeneratingProcess") in (6, 7)
+    is_spread = keys("derivedForecast") not in (None, 0, 1)
     is_layer = keys("typeOfSecondFixedSurface") not in (8, 255)  # 8 is the top of the atmosphere
     surface = keys("typeOfFirstFixedSurface")
-    if is_error_or_spread or (is_layer and surface not in _COLUMN):
+    if is_error or is_spread or (is_layer and surface not in _COLUMN):
         return None
     if quantity in ("constituent", "pm25", "pm10", "aod"):
         quantity = _species(quantity, keys)

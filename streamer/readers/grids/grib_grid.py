@@ -45,9 +45,8 @@ def locate(keys: Keys, places: Places) -> tuple[Stencil, Ints]:
 
 
 def _corner(keys: Keys, which: str) -> tuple[float, float]:
-    return keys(f"longitudeOf{which}GridPointInDegrees", float), keys(
-        f"latitudeOf{which}GridPointInDegrees", float
-    )
+    x, y = (keys(f"{axis}Of{which}GridPointInDegrees", float) for axis in ("longitude", "latitude"))
+    return x, y
 
 
 def _axes(keys: Keys, shape: tuple[int, int]) -> Places:

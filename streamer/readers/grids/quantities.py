@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from processors.physics.air import GRAVITY
 from processors.variables import Conversion, Variable, to_canonical
 
-GRAVITY_MS2 = 9.80665
 PRESSURE_LEVELS_HPA = (1000, 975, 950, 925, 900, 850, 700, 500)
 _HIGHEST_M = 300
 _WINDS = ("wind_u", "wind_v", "wind_speed", "wind_direction")
@@ -59,7 +59,7 @@ _UNITS = {
         "hpa mb mbar millibar millibars": ("hpa", 1.0),
         "m gpm meter meters metre metres": ("m", 1.0),
         "km": ("km", 1.0),
-        "m2s-2 m2/s2": ("m", 1 / GRAVITY_MS2),
+        "m2s-2 m2/s2": ("m", 1 / GRAVITY),
         "ms-1 m/s": ("ms", 1.0),
         "kt knot knots": ("kt", 1.0),
         "km/h kmh-1": ("kmh", 1.0),

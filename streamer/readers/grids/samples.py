@@ -46,9 +46,7 @@ class Samples:
         self.refused: dict[Refusal, None] = {}  # an ordered set
         self.notes: dict[str, None] = {}
         self.dropped: Counter[tuple[str, str]] = Counter()
-        self.grids: dict[
-            str, tuple[Stencil, Ints]
-        ] = {}  # by checksum, so that weights are computed once a grid
+        self.grids: dict[str, tuple[Stencil, Ints]] = {}  # by checksum: weights are computed once a grid
         self.source = ""
         self.offered = 0
         self._model = model

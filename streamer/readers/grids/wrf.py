@@ -8,25 +8,19 @@ from typing import Any
 import numpy as np
 
 from processors.arrays import Floats
-from processors.moisture import relative_humidity_pct
+from processors.moisture import vapour_pressure_hpa
+from processors.physics.air import GRAVITY, ZERO_C_K
 from processors.quality import RULES
 from streamer.readers.grids.errors import MAX_FIELDS, check_limit, incomplete
 from streamer.readers.grids.netcdf_arrays import corners, text, whole
-from streamer.readers.grids.quantities import (
-    GRAVITY_MS2,
-    PRESSURE_LEVELS_HPA,
-    WHOLE,
-    Level,
-    conversion,
-    screen_level,
-)
+from streamer.readers.grids.quantities import PRESSURE_LEVELS_HPA, WHOLE, Level, conversion, screen_level
 from streamer.readers.grids.samples import Field, Run, Samples
 from streamer.readers.grids.stencil import Stencil, curvilinear
 
 Found = tuple[str, Level, str, Floats]  # quantity, level, units, values at the corners
 _MAX_LEVELS = 1000
 _BASE_THETA_K, _KAPPA, _DRY_AIR_JKGK = 300.0, 2 / 7, 287.0
-_WATER_TO_AIR, _SATURATED_AT_0C_PA = 0.622, 610.94
+_WATER_TO_AIR = 0.622
 _JET_HEIGHT_M = 100
 _PLAIN = {  # variables with levels are taken on the lowest
     "T2": ("temperature", "K"),
@@ -138,10 +132,9 @@ def _temperature(theta_perturbation: Floats, pressure_pa: Floats) -> Floats:
 
 
 def _relative(mixing_ratio: Floats, temperature_k: Floats, pressure_pa: Floats) -> Floats:
-    """In percent. The humidity of air with a dew point of 0 °C, scaled to the true vapour pressure."""
+    """In percent."""
     vapour_pa = pressure_pa * mixing_ratio / (_WATER_TO_AIR + mixing_ratio)
-    at_freezing = relative_humidity_pct(temperature_k - 273.15, np.zeros_like(temperature_k))
-    return np.asarray(at_freezing * vapour_pa / _SATURATED_AT_0C_PA).clip(0, 100)
+    return np.asarray(vapour_pa / vapour_pressure_hpa(temperature_k - ZERO_C_K)).clip(0, 100)
 
 
 def _surface(frame: _Frame) -> Iterator[Found]:
@@ -169,7 +162,7 @@ def _aloft(frame: _Frame) -> Iterator[Found]:
     if not frame.has("P", "PB", "PH", "PHB"):
         return
     pressure = frame.column("P") + frame.column("PB")
-    faces = (frame.column("PH") + frame.column("PHB")) / GRAVITY_MS2
+    faces = (frame.column("PH") + frame.column("PHB")) / GRAVITY
     height = (faces[1:] + faces[:-1]) / 2
     winds = {
         quantity: frame.column(name)

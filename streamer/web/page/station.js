@@ -136,12 +136,12 @@ const followDrivers = following(
   ({ drivers }, _, target) => {
     const largest = Math.max(...drivers.map(({ contribution }) => Math.abs(contribution)));
     const line = (...cells) => el("div", { className: "driver" }, cells);
-    const row = ({ description, value, contribution }) => {
+    const row = ({ description, value, contribution, compressed }) => {
       const className = contribution > 0 === (target === "pm25") ? "worse" : "better";
       const bar = el("i", { className, vars: { size: Math.abs(contribution) / largest } });
       return line(
         el("div", {}, description),
-        el("small", {}, value == null ? "missing" : number(value)),
+        el("small", {}, value == null ? "missing" : number(value) + (compressed ? " (log)" : "")),
         el("div", { className: "pull", role: "img", ariaLabel: `makes it ${className}` }, bar),
       );
     };

@@ -40,6 +40,7 @@ class Scripted:
     """Forecasts `fog` ({lead: value}) for every station, and otherwise 9000 m."""
 
     features, members, blend = ["now", "lead_h"], ("only",), Blend(strength=0)
+    feature_groups = ()
     fog = {}
 
     def groups(self, physics):

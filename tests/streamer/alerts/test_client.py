@@ -9,7 +9,7 @@ import pytest
 from model_store.errors import HazecastError
 from streamer.client import Client, Gap, Report, Run
 from streamer.log.interface import INPUTS, Topic
-from streamer.messages.decoding import rejection
+from streamer.messages.rejecting import rejection
 from streamer.settings import Settings
 
 NOON = datetime(2024, 1, 1, 12, tzinfo=UTC)

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from model_store import ordinal
-from processors.attribution import PHYSICS, mechanism
+from processors.feature_words import PHYSICS, mechanism
 from streamer.commands import main
 from tests.support import shared
 

@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from model_store import learners
 from processors.forecaster import Forecaster
@@ -18,11 +17,11 @@ from processors.stations import Network
 from processors.targets import TARGETS
 from streamer.backtest import outputs, replay, report, scoring
 from streamer.backtest.report import episodes, events, gains, tables, words
-from streamer.backtest.report.rows import Rows
-from tests import simulated, support
+from streamer.backtest.rows import Rows
+from tests import simulated
+from tests.browser import chromium
 
 ODD_NAMES = ["<img src=x onerror=alert(1)>", "$x$", "=1+1", r"$\nosuch{", "北京 {{ 7 * 7 }}"]
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @cache
@@ -74,8 +73,8 @@ def test_names_stay_text_in_a_browser_and_nothing_is_fetched(tmp_path):
     scores = scoring.score(result) | {"alerts": {name: {"hits": 3} for name in ODD_NAMES}}
     outputs.write(result, scores, tmp_path)
     address, requests, trouble = (tmp_path / "report.html").as_uri(), [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=support.program("chromium"), args=QUIET).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.on("request", lambda request: requests.append(request.url))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda each: trouble.append(each))

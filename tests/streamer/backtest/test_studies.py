@@ -14,7 +14,7 @@ from model_store.learner import LearnerSettings, quietly
 from model_store.learners.bfm import Bfm, BfmSettings
 from model_store.store import ModelStore
 from processors import moisture, training
-from processors.attribution import PHYSICS, mechanism
+from processors.feature_words import PHYSICS, mechanism
 from streamer.backtest.studies import ablation, perturbation
 from streamer.backtest.studies.trial import Trial
 from streamer.commands import main

@@ -68,3 +68,12 @@ def test_the_demo_needs_no_other_program_and_leaves_nothing(deploy, tmp_path, ar
     assert all(word in output for word in ("visibility", "pm25", "forecasts were published"))
     assert not list(scratch.iterdir())
     assert not [each for each in psutil.process_iter(["cwd"]) if str(scratch) in (each.info["cwd"] or "")]
+
+
+def test_send_says_which_values_it_dropped(deploy):
+    daemon = deploy()
+    (daemon.folder / "a.csv").write_text(
+        "station,time,visibility_m,temperature_c\nA,2024-01-01T00:00Z,800,999\n"
+    )
+    with daemon.log_only():
+        assert "temperature_c: 1 dropped (out_of_range)" in daemon.command("send", "a.csv").stderr

@@ -5,7 +5,7 @@ from processors.stations import Network, Station
 from streamer.arrivals import arrivals
 from streamer.settings import Settings
 from streamer.storage.layout import Keys
-from streamer.storage.mirror import REPORTS, RUNS, Mirror
+from streamer.storage.mirror import Mirror
 from streamer.web.excerpt import Excerpt
 from tests import simulated
 
@@ -15,8 +15,7 @@ def test_it_reads_what_a_snapshot_reads_even_for_a_station_newer_than_the_data()
     mirror = Mirror(None, Keys("unused"), 2)
     mirror.network = network
     for records, available in arrivals(reading, network, Settings()):
-        window = RUNS if any("/" in name for name in records.values) else REPORTS
-        mirror.apply(window, records.where(available <= simulated.SPLIT))
+        mirror.apply(records.where(available <= simulated.SPLIT))
     mirror.network = Network([*network.stations, Station("NEW", 38, 5)])
     whole, excerpt = mirror.snapshot(simulated.SPLIT), Excerpt(mirror, simulated.SPLIT)
     cases = Cases.product(np.array([3, 5, 0, 3]), np.array([simulated.SPLIT]))

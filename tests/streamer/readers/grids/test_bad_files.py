@@ -6,10 +6,13 @@ from pathlib import Path
 import h5py
 import netCDF4
 import numpy as np
+import pandas as pd
 import pytest
 
 from model_store.errors import HazecastError
+from streamer.readers.files import read_files
 from streamer.readers.grids import IncompleteFileError, is_gridded, read_grids
+from streamer.settings.reading import DEFAULTS
 from tests.gridfiles import FIELDS
 from tests.streamer.readers.grids import made
 from tests.streamer.readers.grids.made import (
@@ -158,3 +161,15 @@ def test_damaged_files_are_read_or_refused(tmp_path, monkeypatch):
     monkeypatch.undo()
     code = f"from tests.streamer.readers.grids.fuzz import refusals; print(min(map(refusals, {wholes})))"
     assert int(python(code)) > 0
+
+
+def test_a_file_that_crashes_its_decoder_is_refused_by_name(tmp_path, monkeypatch):
+    """Which damage crashes ecCodes depends on its build, so one that always crashes stands in for it."""
+    paths = [WRITERS[kind](tmp_path / kind) for kind in ("classic", "grib2", "netcdf4")]
+    whole = read_files(paths, [HERE], DEFAULTS)
+    pd.testing.assert_frame_equal(whole.tables["nwp"], read_grids(paths, [HERE]).tables["nwp"])
+    (tmp_path / "eccodes.py").write_text("import os; os.abort()")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    reading = read_files(paths, [HERE], DEFAULTS)
+    assert not reading.tables
+    assert f"{paths[1]}: is damaged" in str(*reading.refused)
