@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Annotated, Any
 
 import httpx
 import msgspec
@@ -63,8 +63,8 @@ _NO_SUCH_RUN = re.compile("model run is not available|modelRunUnavailable")
 
 
 class Point(msgspec.Struct):
-    latitude: float
-    longitude: float
+    latitude: Annotated[float, msgspec.Meta(ge=-90, le=90)]
+    longitude: Annotated[float, msgspec.Meta(ge=-180, le=360)]
     utc_offset_seconds: int
     hourly_units: dict[str, str]
     hourly: dict[str, list[Any]]
@@ -136,9 +136,10 @@ def valid_times(point: Point) -> pd.DatetimeIndex:
     if point.hourly_units.get("time") == "unixtime":
         times = pd.to_datetime(stamps, unit="s", utc=True)
     else:  # one offset holds for the whole reply, even across a change of the clocks
-        times = pd.to_datetime(stamps, format="ISO8601", utc=True) - pd.Timedelta(
-            seconds=point.utc_offset_seconds
-        )
+        local = pd.to_datetime(stamps, format="ISO8601", utc=True, errors="coerce")
+        if local.hasnans:
+            raise ValueError(f"its time {stamps[local.isna().argmax()]!r} is not as in 2024-03-01T06:00")
+        times = local - pd.Timedelta(seconds=point.utc_offset_seconds)
     if times.empty or (times != times.floor("h")).any():
         raise ValueError("its times are missing or not whole hours in UTC; ask with timezone=GMT")
     return times

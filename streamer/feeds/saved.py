@@ -36,14 +36,14 @@ def _read(reply: Any, path: Path, stations: Sequence[Station]) -> Reading | None
             return aviationweather.read_reports(
                 msgspec.convert(entries, list[aviationweather.Report]), str(path)
             )
-        case [{"meta": {"name": "openaq-api"}, "results": [{"period": _}, *_] as results}]:
-            return _openaq(msgspec.convert(results, list[openaq.Measurement]), path, stations)
-        case [{"meta": {"name": "openaq-api"}, "results": [{"sensors": _}, *_]}]:
+        case [{"meta": _, "results": [{"period": _}, *_] as results}]:
+            return _openaq(msgspec.convert(results, list[openaq.Measurement], strict=False), path, stations)
+        case [{"meta": _, "results": [{"sensors": _}, *_]}]:
             raise ValueError("is OpenAQ's list of locations and their sensors; it holds no measurements")
         case [{"meta": {"name": "openaq-api"}}]:
             raise ValueError("is an OpenAQ reply that holds no measurements over periods")
         case [{"utc_offset_seconds": _, "hourly": _}]:
-            points = msgspec.convert(entries, list[open_meteo.Point])
+            points = msgspec.convert(entries, list[open_meteo.Point], strict=False)
             return merged(_open_meteo(point, path, stations) for point in points)
         case [{"utc_offset_seconds": _, "generationtime_ms": _}]:
             raise ValueError("is an Open-Meteo reply without hourly values")
