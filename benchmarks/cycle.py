@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from itertools import islice
 from statistics import median
 from typing import Any
 
@@ -16,12 +17,14 @@ import lightgbm
 import msgspec
 import numpy as np
 import psutil
+import uvloop
 
 from benchmarks.servers import Servers, servers
 from model_store.store import Version
 from model_store.trees.forest import Forest
 from processors.state.history import Cases
 from streamer.log.interface import Message, Topic
+from streamer.log.kafka import KafkaLog
 from streamer.messages import tables
 from streamer.readers.archive import write_part, write_stations
 from streamer.settings import Settings
@@ -41,6 +44,7 @@ def measure() -> dict[str, float]:
     with servers() as running:
         with network(running, STATIONS) as large:
             seconds, figures = large.median_seconds(), large.footprint()
+            figures["kafka_alone_s"] = uvloop.run(_kafka_seconds(running, large))
             figures["health_during_cycle_ms"] = large.slowest_health_check_ms()
         with network(running, 11) as small:
             figures["cycle_11_stations_ms"] = small.median_seconds() * 1000
@@ -82,6 +86,28 @@ def _predict_seconds() -> tuple[float, float]:
     for name, margins in ours.items():
         np.testing.assert_allclose(margins.ravel(), theirs[name], atol=1e-4 * np.abs(theirs[name]).max())
     return seconds, timeit.timeit(lambda: forest.margins(features), number=1)
+
+
+async def _kafka_seconds(running: Servers, cycled: "Running") -> float:
+    """A floor: the same run in and the same forecasts out, on other topics, with no work between."""
+    client = cycled.daemon.client
+    issued = islice(client.follow(Topic.FORECASTS), cycled.stations)
+    forecasts = [Message(Topic.FORECASTS, b"%d" % n, each.value) for n, each in enumerate(issued)]
+    with Deployment(running.folder / "relay", kafka=running.kafka, redis=running.redis) as relay:
+        log, times = KafkaLog(relay.settings), []
+        await log.open()
+        reader, at = log.reader(), {}
+        for _ in range(REPEATS):
+            began = time.perf_counter()
+            relay.client.send(cycled.run)
+            ends = await log.ends([Topic.RUNS])
+            while batches := await reader.read(at, ends):
+                at |= {batch.partition: batch.next_offset for batch in batches}
+            await log.publish(forecasts)
+            times.append(time.perf_counter() - began)
+        await reader.close()
+        await log.close()
+    return median(times)
 
 
 @dataclass
