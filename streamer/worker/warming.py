@@ -33,7 +33,9 @@ async def warm(
             _apply, runtime.settings, mirror, hour_of(now()) + 1 if until is None else until
         )
         await mirror.commit(transaction)
-    pyarrow.default_memory_pool().release_unused()
+    del transaction  # it holds a copy of the whole state
+    for pool in (pyarrow.default_memory_pool(), pyarrow.system_memory_pool()):  # the second is numpy's too
+        pool.release_unused()
     structlog.get_logger().info(
         "made a new state", stations=len(network), rebuilding=rebuilding, archived=list(mirror.head.newest)
     )
