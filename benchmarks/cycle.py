@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -16,7 +17,6 @@ import httpx
 import lightgbm
 import msgspec
 import numpy as np
-import psutil
 import uvloop
 
 from benchmarks.servers import Servers, servers
@@ -144,8 +144,9 @@ class Running:
         with connect(self.daemon.settings) as redis:
             keys = redis.scan_iter(self.daemon.keys("*"))
             stored = sum(redis.memory_usage(key, samples=0) or 0 for key in keys if b":log:" not in key)
-        resident = max(psutil.Process(each.process.pid).memory_info().rss for each in self.daemon.workers)
-        return {"worker_mb": resident / 1e6, "redis_kb_a_station": stored / self.stations / 1e3}
+        statuses = (Path(f"/proc/{each.process.pid}/status").read_text() for each in self.daemon.workers)
+        peak_kib = max(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses)
+        return {"worker_peak_mb": peak_kib * 1024 / 1e6, "redis_kb_a_station": stored / self.stations / 1e3}
 
     def slowest_health_check_ms(self) -> float:
         waits = []

@@ -21,7 +21,7 @@ def measure() -> dict[str, float]:
             ("embedded", _LARGE, {"embedded": True}),
         ):
             with network(running, stations, **options) as daemon:
-                seconds[name], memory[name] = daemon.median_seconds(), daemon.footprint()["worker_mb"]
+                seconds[name], memory[name] = daemon.median_seconds(), daemon.footprint()["worker_peak_mb"]
         (short_s, short_mb), (long_s, long_mb) = (_backtest(running, days) for days in (150, 1500))
     return {
         "tenfold_stations_time": seconds["large"] / seconds["small"],

@@ -5,6 +5,7 @@ A name is `[model/]subject[:detail]`. The subject is a variable or, for physics,
 
 import re
 from collections.abc import Collection
+from functools import cache
 
 from processors.features.series import LOGGED
 from processors.variables import AOD, POLLUTANTS, WEATHER, parse
@@ -97,6 +98,7 @@ def _parts(name: str) -> tuple[str, str, str]:
     return model, subject, detail
 
 
+@cache
 def mechanism(name: str) -> str:
     """A feature's group: one of `PHYSICS`, or nwp, neighbours, pollutants, weather, place and time,
     recent values (of visibility or the target), or other."""
@@ -127,6 +129,7 @@ def is_compressed(name: str, groups: Collection[str]) -> bool:
     )
 
 
+@cache
 def describe(name: str) -> str:
     """A short phrase. A name of an unknown form comes back as its own words."""
     model, subject, detail = _parts(name)

@@ -58,9 +58,7 @@ class Leader:
     async def _step(self, head: Head) -> bool:
         """False if there was nothing to do."""
         if not head.token:
-            await warm(
-                self._runtime, head, self._reader, self._stations, rebuilding=any(self._marks.values())
-            )
+            await warm(self._runtime, self._reader, self._stations, rebuilding=any(self._marks.values()))
         elif head.is_open:
             await self._cycles.finish(head)
             await self._mark(head.offsets)

@@ -1,6 +1,10 @@
 """Making the first state: the station list, and whatever recent history the archive holds."""
 
 import asyncio
+import ctypes
+import platform
+from collections.abc import Iterator
+from pathlib import Path
 
 import msgspec
 import pyarrow
@@ -13,44 +17,60 @@ from streamer.log.interface import Reader, Topic
 from streamer.messages.rejecting import UNUSABLE
 from streamer.messages.types import Cycle
 from streamer.readers.archive import read_records, record_files
+from streamer.readers.records import Reading
 from streamer.settings import Settings
-from streamer.storage.layout import Head
 from streamer.storage.mirror import Mirror
 from streamer.times import hour_of, now
 from streamer.worker.runtime import Runtime
 from streamer.worker.station_list import StationList
 
+_ROWS_AT_ONCE = 200_000
 
-async def warm(
-    runtime: Runtime, blank: Head, reader: Reader, stations: StationList, *, rebuilding: bool
-) -> None:
+
+async def warm(runtime: Runtime, reader: Reader, stations: StationList, *, rebuilding: bool) -> None:
     """When `rebuilding`, the log's cycles are run again, so the archive must not show them their future."""
     network = Network(await stations.read())
     until = await _first_issue(runtime, reader) if rebuilding else None
-    async with runtime.changing(blank) as (mirror, transaction):
-        mirror.change_network(network, transaction)
-        await asyncio.to_thread(
-            _apply, runtime.settings, mirror, hour_of(now()) + 1 if until is None else until
-        )
-        await mirror.commit(transaction)
-    del transaction  # it holds a copy of the whole state
-    for pool in (pyarrow.default_memory_pool(), pyarrow.system_memory_pool()):  # the second is numpy's too
-        pool.release_unused()
+    archived = await _store(runtime, network, hour_of(now()) + 1 if until is None else until)
+    _give_memory_back()
     structlog.get_logger().info(
-        "made a new state", stations=len(network), rebuilding=rebuilding, archived=list(mirror.head.newest)
+        "made a new state", stations=len(network), rebuilding=rebuilding, archived=archived
     )
+
+
+async def _store(runtime: Runtime, network: Network, until: int) -> list[str]:
+    """Through a mirror of its own, whose cells end up scattered over all the memory that reading took."""
+    mirror = Mirror(runtime.redis, runtime.keys, runtime.settings.worker.shard_size)
+    mirror.change_network(network, transaction := runtime.transaction())
+    await asyncio.to_thread(_apply, runtime.settings, mirror, until)
+    await mirror.commit(transaction)
+    return list(mirror.head.newest)
 
 
 def _apply(settings: Settings, mirror: Mirror, until: int) -> None:
     """A file at a time, so that memory does not grow with the archive."""
     for path in record_files(settings.archive) if settings.archive.is_dir() else ():
-        try:
-            reading = read_records(path, mirror.network, settings.reading)
-        except (HazecastError, OSError) as error:
-            structlog.get_logger().error("starting without a file of the archive", cause=str(error))
-            continue
-        for records, available in arrivals(reading, mirror.network, settings):
-            mirror.apply(records.where(available <= until))
+        for piece in _pieces(path, mirror.network, settings):
+            for records, available in arrivals(piece, mirror.network, settings):
+                mirror.apply(records.where(available <= until))
+
+
+def _pieces(path: Path, network: Network, settings: Settings) -> Iterator[Reading]:
+    try:
+        tables = read_records(path, network, settings.reading).tables
+    except (HazecastError, OSError) as error:
+        structlog.get_logger().error("starting without a file of the archive", cause=str(error))
+        return
+    for kind, table in tables.items():
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            yield Reading({kind: table.iloc[start : start + _ROWS_AT_ONCE]})
+
+
+def _give_memory_back() -> None:
+    """Both allocators would otherwise keep all that reading took."""
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 async def _first_issue(runtime: Runtime, reader: Reader) -> int | None:
