@@ -63,8 +63,6 @@ class Ledgers:
         writes.hset(key, mapping={hour: pack(ledger.totals[hour - ledger.first_hour]) for hour in ahead})
         writes.expire(key, EXPIRY_S)
         writes.set(self._keys.ledger_stamp(version, shard), transaction.token, ex=EXPIRY_S)
-        if (
-            sum(each.ledger.totals.nbytes for each in self._held.values()) + ledger.totals.nbytes
-            <= HELD_BYTES
-        ):
+        others = sum(each.ledger.totals.nbytes for each in self._held.values())
+        if others + ledger.totals.nbytes <= HELD_BYTES:
             self._held[forecaster.target.name, shard] = _Held(transaction.token.encode(), ledger)

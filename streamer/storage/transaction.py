@@ -79,11 +79,10 @@ async def drain_outbox(redis: Any, keys: Keys, log: Log) -> None:
         if content := await redis.hget(keys.outbox, token):
             output: list[Message] = []
             for each in msgspec.msgpack.decode(content, type=list[Message | _Kept]):
-                output += (
-                    _messages(each.topic, await redis.hgetall(each.key))
-                    if isinstance(each, _Kept)
-                    else [each]
-                )
+                if isinstance(each, _Kept):
+                    output += _messages(each.topic, await redis.hgetall(each.key))
+                else:
+                    output.append(each)
             await log.publish(output)
             await redis.hdel(keys.outbox, token)
 

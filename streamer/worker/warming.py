@@ -39,7 +39,7 @@ async def warm(runtime: Runtime, reader: Reader, stations: StationList, *, rebui
 
 
 async def _store(runtime: Runtime, network: Network, until: int) -> list[str]:
-    """Through a mirror of its own, whose cells end up scattered over all the memory that reading took."""
+    """Through a throwaway mirror: its cells, scattered through the heap, would pin all that reading took."""
     mirror = Mirror(runtime.redis, runtime.keys, runtime.settings.worker.shard_size)
     mirror.change_network(network, transaction := runtime.transaction())
     await asyncio.to_thread(_apply, runtime.settings, mirror, until)
