@@ -11,7 +11,7 @@ def now() -> datetime:
 
 def as_utc(time: datetime) -> datetime:
     """A time with no zone is UTC."""
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def hour_of(time: datetime) -> int:
@@ -24,4 +24,4 @@ def time_of(hour: int) -> datetime:
 
 
 def stamp(time: datetime) -> str:
-    return f"{as_utc(time):%Y-%m-%dT%H:%M:%SZ}"
+    return f"{as_utc(time).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

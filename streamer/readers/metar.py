@@ -83,7 +83,7 @@ def decode_metar(text: str, near: datetime) -> MetarReport:
 
 def _dated(day: int, hour: int, minute: int, near: datetime) -> datetime:
     """The last time with this day of the month that is not well after `near`."""
-    limit = as_utc(near) + CLOCK_SLACK
+    limit = as_utc(near).astimezone(UTC) + CLOCK_SLACK
     for back in range(3):
         year, month = divmod(limit.year * 12 + limit.month - 1 - back, 12)
         try:

@@ -105,7 +105,7 @@ def _text_sheets(path: Path, data: bytes, settings: ReadingSettings) -> list[She
         return [sheet]
     if holds_metars(head):
         received = settings.received or datetime.fromtimestamp(path.stat().st_mtime, UTC)
-        return [Sheet(str(path), metar_table(data.decode(), as_utc(received)), DEFAULTS)]
+        return [Sheet(str(path), metar_table(data.decode(), as_utc(received).astimezone(UTC)), DEFAULTS)]
     return []
 
 

@@ -18,7 +18,7 @@ async def keep_retraining(runtime: Runtime) -> None:
         await runtime.redis.setnx(key, time.time())
         await asyncio.sleep(float(await runtime.redis.get(key)) + days * 86_400 - time.time())
         status, output, errors = await run_module("streamer", "retrain", niceness=19)  # cycles come first
-        outcome = [*output.decode().splitlines(), *errors][-5:]
+        outcome = [*output.decode(errors="replace").splitlines(), *errors][-5:]
         if status:
             metrics.FAILURES.labels("retraining").inc()
             structlog.get_logger().error("retraining failed", outcome=outcome)

@@ -88,7 +88,7 @@ class Axes:
         if start:
             return start, start
         if stamp := text(self._dataset, "time_coverage_start"):
-            return None, as_utc(datetime.fromisoformat(stamp))
+            return None, as_utc(datetime.fromisoformat(stamp)).astimezone(UTC)
         raise HazecastError("has no time; add a time coordinate with units such as `hours since 2026-01-01`")
 
     def period(self, at: At) -> list[datetime] | None:
