@@ -26,7 +26,7 @@ class Explanation:
 
     features: Features
     by_feature: dict[str, Floats]
-    groups: tuple[str, ...] = ()  # of the model's features
+    feature_groups: tuple[str, ...] = ()  # the model's
 
     def feature_shares(self) -> dict[str, float]:
         """Each feature's share of the summed absolute contributions, largest first."""
@@ -46,7 +46,7 @@ class Explanation:
         for name in sorted(moved, key=lambda name: -abs(moved[name]))[:count]:
             value = float(self.features[name][row])
             known = value if np.isfinite(value) else None
-            compressed = is_compressed(name, self.groups)
+            compressed = is_compressed(name, self.feature_groups)
             found.append(Driver(name, describe(name), mechanism(name), known, moved[name], compressed))
         return found
 

@@ -60,7 +60,6 @@ _DETAILS = (  # a pattern for the part after the colon, and its phrase, with {} 
     (r"log", "logarithm of {}"),
     (r"(range|sum)_(\d+)h", r"\1 of {} over \2 h"),
     (r"unrest_(\d+)h", r"unsteadiness of {} over \1 h"),
-    (r"above_usual", "{} against this time of day, lately"),
     (r"expected|smoothed", r"\g<0> {}"),
     (r"swollen", "{} at the expected humidity"),
     (r"trend|error", r"\g<0> in {}"),

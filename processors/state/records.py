@@ -35,16 +35,17 @@ class Records(NamedTuple):
 
     def newest(self) -> dict[str, int]:
         """Seconds since 1970: the last report of each kind, or a model's last run as nwp/NAME."""
+        if self.is_run:
+            seconds = (self.rank - _RUN_RANK_ORIGIN) * HOUR_S
+            feeds = {n: f"nwp/{n.partition('/')[0]}" for n in self.values if n.endswith(f"/{RUN_HOUR}")}
+        else:
+            seconds = (self.hour - 1) * HOUR_S + self.rank // 2
+            feeds = {name: KIND_OF[name] for name in self.values}
         found: dict[str, int] = {}
-        for name, column in self.values.items():
-            model, _, variable = name.rpartition("/")
-            if (model and variable != RUN_HOUR) or not (known := ~np.isnan(column)).any():
-                continue
-            if model:
-                found[f"nwp/{model}"] = int(self.rank[known].max() - _RUN_RANK_ORIGIN) * HOUR_S
-            else:
-                seconds = int(((self.hour - 1) * HOUR_S + self.rank // 2)[known].max())
-                found[KIND_OF[name]] = max(seconds, found.get(KIND_OF[name], seconds))
+        for name, feed in feeds.items():
+            if len(known := seconds[~np.isnan(self.values[name])]):
+                last = int(known.max())
+                found[feed] = max(last, found.get(feed, last))
         return found
 
     @property

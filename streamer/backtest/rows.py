@@ -33,6 +33,10 @@ class Rows:
         lead = forecasts["lead_h"].to_numpy()[kept]
         return cls(result.task.target, station, issue.astype(np.int64), lead, columns)
 
+    def where(self, chosen: Ints | slice) -> "Rows":
+        columns = {name: values[chosen] for name, values in self.columns.items()}
+        return Rows(self.target, self.station[chosen], self.issue[chosen], self.lead[chosen], columns)
+
     @property
     def observed(self) -> Floats:
         return self.columns["observed"]

@@ -6,11 +6,11 @@ import numpy as np
 
 from model_store import ordinal
 from processors import dust_events, scores
-from processors.arrays import Floats, Ints
+from processors.arrays import Ints
 from processors.fusion import band_names, band_of
 from processors.state.derived import Derived
 from processors.state.history import Cases
-from processors.targets import DustTarget, Target
+from processors.targets import DustTarget
 from processors.training import Task
 from streamer.backtest import references
 from streamer.backtest.replay import Backtest
@@ -25,13 +25,13 @@ def score(result: Backtest) -> Scores:
 
     The raw model is scored on those of them that it covers.
     """
-    task, scored_rows = result.task, Rows.of(result)
-    columns, lead, station = scored_rows.columns, scored_rows.lead, scored_rows.station
-    systems = [name for name in ("model", *references.NAMES) if not np.isnan(columns[name]).all()]
+    task, every = result.task, Rows.of(result)
+    lead, station = every.lead, every.station
+    systems = [name for name in ("model", *references.NAMES) if not np.isnan(every.columns[name]).all()]
 
     def scored(rows: Ints | slice) -> Scores:
-        chosen = {name: values[rows] for name, values in columns.items()}
-        return {system: _system(task.target, chosen, system) for system in systems}
+        chosen = every.where(rows)
+        return {system: _system(chosen, system) for system in systems}
 
     def grouped(codes: Ints, labels: list[str]) -> Scores:
         """Rows with a negative code are left out."""
@@ -74,18 +74,17 @@ def headline(found: Scores) -> tuple[str, dict[str, dict[str, str]]]:
     }
 
 
-def _system(target: Target, columns: dict[str, Floats], system: str) -> Scores:
-    known = ~np.isnan(columns[system])
-    value, observed = columns[system][known], columns["observed"][known]
+def _system(rows: Rows, system: str) -> Scores:
+    target, known = rows.target, ~np.isnan(rows.columns[system])
+    value, observed = rows.columns[system][known], rows.observed[known]
     found: Scores = dict(scores.continuous(value, observed))
     if isinstance(target, DustTarget):
         found |= scores.graded(value, observed)
         found["confusion"] = ordinal.confusion(value, observed).astype(int).tolist()
     for threshold in target.thresholds:
         warned, happened = target.crosses(value, threshold), target.crosses(observed, threshold)
-        name = target.probability_name(threshold)
-        chance = columns.get(name if system == "model" else f"{system}:{name}")
-        found[name.removeprefix("p_")] = {
+        chance = rows.chance(system, threshold)
+        found[target.probability_name(threshold).removeprefix("p_")] = {
             **scores.continuous(value[happened], observed[happened]),
             **scores.contingency(warned, happened),
             "brier": scores.brier(warned.astype(np.float32) if chance is None else chance[known], happened),
